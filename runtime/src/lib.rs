@@ -1,0 +1,1 @@
+//! The server library of a kb-rs project.

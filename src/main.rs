@@ -1,0 +1,3 @@
+//! The `kb-rs` command.
+
+fn main() {}
