@@ -1,0 +1,72 @@
+//! A project for the tests that need a real process: sockets, signals, logs and `--stdio`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Pod, PodTemplateSpec, Secret};
+use kb_runtime::prelude::*;
+use kb_runtime::{Routes, Startup};
+
+struct State {
+    client: kube::Client,
+}
+
+impl State {
+    /// With `WARM_WHEN=FILE` in its environment, it is unready until that file exists.
+    async fn new(startup: Startup) -> anyhow::Result<Self> {
+        if let Some(file) = std::env::var_os("WARM_WHEN").map(PathBuf::from) {
+            let hold = startup.hold_readiness("warming a cache");
+            tokio::spawn(async move {
+                while !file.exists() {
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                }
+                drop(hold);
+            });
+        }
+        Ok(Self {
+            client: startup.client(),
+        })
+    }
+}
+
+/// Does what the object's `do` annotation says.
+async fn obey(object: &mut DynamicObject, _: &Request<DynamicObject>, _: &State) -> Verdict {
+    match object.annotations().get("do").map_or("", String::as_str) {
+        "label" => _ = object.labels_mut().insert("seen".into(), "yes".into()),
+        "deny" => return Err(deny("told to\ndeny")),
+        "fail" => return Err(anyhow::anyhow!("cannot use {}", object.data).into()),
+        "panic" => panic!("cannot use {}", object.data),
+        "dawdle" => tokio::time::sleep(Duration::from_secs(2)).await,
+        "hang" => std::future::pending().await,
+        _ => {}
+    }
+    Ok(allow())
+}
+
+async fn any_secret(_: &Secret, _: &Request<Secret>, _: &State) -> Verdict {
+    Ok(allow())
+}
+
+async fn never(_: &PodTemplateSpec, _: &Request<PodTemplateSpec>, _: &State) -> Verdict {
+    Err(deny("never"))
+}
+
+async fn read_settings(_: &Pod, request: &Request<Pod>, state: &State) -> Verdict {
+    print!("a handler's own output");
+    let namespace = request.namespace().context("no namespace")?;
+    let settings = kube::Api::<ConfigMap>::namespaced(state.client.clone(), namespace)
+        .get_opt("settings")
+        .await?;
+    Ok(allow().warn(format!("settings: {}", settings.is_some())))
+}
+
+fn main() -> ExitCode {
+    let routes = Routes::new()
+        .mutating("/obey", obey)
+        .validating("/secret", any_secret)
+        .validating("/settings", read_settings)
+        .validating_workloads("/warn", never)
+        .warn_only();
+    kb_runtime::main(routes, State::new)
+}

@@ -1,0 +1,130 @@
+//! Finds the Pod template in a request, and says what the request does to it.
+
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
+use crate::admission::Review;
+use crate::admission::objects::{no_object, undecodable};
+use crate::handler::{Operation, Refusal};
+use crate::json::{DecodeError, Decoded, Text};
+
+/// The keys under which a kind keeps its template. A Pod's metadata and spec are one.
+fn template_location(group: &str, kind: &str) -> Option<&'static [&'static str]> {
+    Some(match (group, kind) {
+        ("", "Pod") => &[],
+        ("", "PodTemplate") => &["template"],
+        ("", "ReplicationController")
+        | ("apps", "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet")
+        | ("batch", "Job") => &["spec", "template"],
+        ("batch", "CronJob") => &["spec", "jobTemplate", "spec", "template"],
+        _ => return None,
+    })
+}
+
+/// What a request changes in a template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Change {
+    Nothing,
+    PodLabelsOrAnnotations,
+    Template,
+}
+
+pub(super) struct Workload<'a> {
+    review: &'a Review,
+    object: Text<'a>,
+    pub(super) location: &'static [&'static str],
+    pub(super) template: Text<'a>,
+}
+
+impl<'a> Workload<'a> {
+    /// `None` if the request writes no template, as a deletion or a `scale` does not.
+    pub(super) fn of(review: &'a Review) -> Result<Option<Self>, Refusal> {
+        if !matches!(review.operation, Operation::Create | Operation::Update) {
+            return Ok(None);
+        }
+        let kind = &review.kind;
+        let Some(location) = template_location(&kind.group, &kind.kind) else {
+            return match review.subresource() {
+                Some(_) => Ok(None),
+                None => Err(Refusal::fault(format_args!(
+                    "{} is not a built-in kind with a Pod template",
+                    kind.kind
+                ))),
+            };
+        };
+        let object = review.object().ok_or_else(no_object)?;
+        let template = object
+            .get(location)
+            .map_err(|error| unreadable(review, error))?;
+        Ok(template.map(|template| Self {
+            review,
+            object,
+            location,
+            template,
+        }))
+    }
+
+    pub(super) fn decode(&self) -> Result<Box<Decoded<PodTemplateSpec>>, Refusal> {
+        let locate = |error: DecodeError| unreadable(self.review, error.under(self.location));
+        self.template.decode().map(Box::new).map_err(locate)
+    }
+
+    pub(super) fn has_immutable_template(&self) -> bool {
+        self.review.is_kind("", "Pod") || self.review.is_kind("batch", "Job")
+    }
+
+    pub(super) fn is_controlled_replica_set(&self) -> Result<bool, Refusal> {
+        if !self.review.is_kind("apps", "ReplicaSet") {
+            return Ok(false);
+        }
+        let owners = self
+            .object
+            .decode_at::<Vec<OwnerReference>>(&["metadata", "ownerReferences"]);
+        let owners = owners.map_err(|error| unreadable(self.review, error))?;
+        Ok(owners.is_some_and(|owners| {
+            owners
+                .value
+                .iter()
+                .any(|owner| owner.controller == Some(true))
+        }))
+    }
+
+    pub(super) fn change(&self) -> Result<Change, Refusal> {
+        let Some(old) = self.review.old_object() else {
+            return Ok(Change::Template);
+        };
+        let same = |path| {
+            self.object
+                .same_at(old, path)
+                .map_err(|error| unreadable(self.review, error))
+        };
+        Ok(if !self.review.is_kind("", "Pod") {
+            if same(self.location)? {
+                Change::Nothing
+            } else {
+                Change::Template
+            }
+        } else if !same(&["spec"])? {
+            Change::Template
+        } else if same(&["metadata", "labels"])? && same(&["metadata", "annotations"])? {
+            Change::Nothing
+        } else {
+            Change::PodLabelsOrAnnotations
+        })
+    }
+
+    /// The path in the workload of a field of its template.
+    pub(super) fn full_path(&self, field: &str) -> String {
+        let field = (!field.is_empty()).then_some(field);
+        self.location
+            .iter()
+            .copied()
+            .chain(field)
+            .collect::<Vec<_>>()
+            .join(".")
+    }
+}
+
+fn unreadable(review: &Review, error: DecodeError) -> Refusal {
+    undecodable(review, "a workload", &error)
+}

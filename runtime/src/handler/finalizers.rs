@@ -1,0 +1,36 @@
+//! Recognises the update that lets a terminating object go.
+
+use serde_json::Value;
+
+use crate::json::{DecodeError, Text};
+
+/// Metadata that the API server itself changes during any update.
+const BOOKKEEPING: [&str; 3] = ["managedFields", "resourceVersion", "generation"];
+
+pub(super) fn only_removed(old: Text<'_>, new: Text<'_>) -> Result<bool, DecodeError> {
+    if old.get(&["metadata", "deletionTimestamp"])?.is_none() {
+        return Ok(false);
+    }
+    let (mut old, mut new) = (old.decode::<Value>()?, new.decode::<Value>()?);
+    let (had, has) = (
+        take_finalizers(&mut old.value),
+        take_finalizers(&mut new.value),
+    );
+    Ok(
+        has.len() < had.len()
+            && has.iter().all(|kept| had.contains(kept))
+            && old.value == new.value,
+    )
+}
+
+/// Takes the finalizers out of `object`, and the bookkeeping with them.
+fn take_finalizers(object: &mut Value) -> Vec<Value> {
+    let Some(Value::Object(metadata)) = object.get_mut("metadata") else {
+        return Vec::new();
+    };
+    metadata.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()));
+    match metadata.remove("finalizers") {
+        Some(Value::Array(finalizers)) => finalizers,
+        _ => Vec::new(),
+    }
+}

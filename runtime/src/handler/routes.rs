@@ -1,0 +1,112 @@
+use std::any::TypeId;
+use std::marker::PhantomData;
+
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Mutator, Validator};
+use crate::admission::{Enforcement, Judge, Route, objects, workloads};
+
+/// The handler for each URL path. `S` is the state that they share.
+///
+/// Adding a path twice panics.
+#[must_use]
+pub struct Routes<S> {
+    pub(crate) admission: Vec<Route>,
+    state: PhantomData<fn(&S)>,
+}
+
+impl<S> Default for Routes<S> {
+    fn default() -> Self {
+        Self {
+            admission: Vec::new(),
+            state: PhantomData,
+        }
+    }
+}
+
+impl<S: Send + Sync + 'static> Routes<S> {
+    /// No routes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Serves a handler that may edit its object.
+    pub fn mutating<T, H>(self, path: &'static str, handler: H) -> Self
+    where
+        T: DeserializeOwned + Serialize + Send + Sync + 'static,
+        H: for<'a> Mutator<'a, T, S>,
+    {
+        self.add::<H>(
+            path,
+            Box::new(move |call| Box::pin(objects::mutate(handler, call))),
+        )
+    }
+
+    /// Serves a handler that allows or denies its object.
+    pub fn validating<T, H>(self, path: &'static str, handler: H) -> Self
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+        H: for<'a> Validator<'a, T, S>,
+    {
+        self.add::<H>(
+            path,
+            Box::new(move |call| Box::pin(objects::validate(handler, call))),
+        )
+    }
+
+    /// Serves a handler that may edit the Pod template of any built-in workload.
+    ///
+    /// It is not called where an edit would do harm: for a ReplicaSet that a controller owns,
+    /// an update of a Pod or a Job, or an update that leaves the template alone.
+    pub fn mutating_workloads<H>(self, path: &'static str, handler: H) -> Self
+    where
+        H: for<'a> Mutator<'a, PodTemplateSpec, S>,
+    {
+        self.add::<H>(
+            path,
+            Box::new(move |call| Box::pin(workloads::mutate(handler, call))),
+        )
+    }
+
+    /// Serves a handler that allows or denies the Pod template of any built-in workload.
+    ///
+    /// An update that leaves the template alone is allowed without it. When a Pod gains
+    /// ephemeral containers, it is called again with those at the end of `spec.containers`.
+    pub fn validating_workloads<H>(self, path: &'static str, handler: H) -> Self
+    where
+        H: for<'a> Validator<'a, PodTemplateSpec, S>,
+    {
+        self.add::<H>(
+            path,
+            Box::new(move |call| Box::pin(workloads::validate(handler, call))),
+        )
+    }
+
+    /// Makes the route just added allow everything: its denials and failures become warnings,
+    /// audit annotations and metrics.
+    pub fn warn_only(mut self) -> Self {
+        let route = self
+            .admission
+            .last_mut()
+            .expect("`warn_only` follows the route that it is for");
+        route.enforcement = Enforcement::Warn;
+        self
+    }
+
+    fn add<H: 'static>(mut self, path: &'static str, judge: Judge) -> Self {
+        assert!(
+            self.admission.iter().all(|route| route.path != path),
+            "two handlers have the path {path}"
+        );
+        let handler = TypeId::of::<H>();
+        self.admission.push(Route {
+            path,
+            handler,
+            enforcement: Enforcement::Deny,
+            judge,
+        });
+        self
+    }
+}

@@ -1,0 +1,144 @@
+//! Patches a list so that what the type does not know of an item stays with that item.
+
+use std::collections::HashMap;
+
+use super::align::Alignment;
+use super::leaves::identity;
+use super::operations::{Operations, Step};
+use super::origins::Origins;
+use super::rearrange::{Item, rearrange};
+use super::snapshot::Node;
+use super::{PatchError, diff};
+use crate::json::Text;
+
+pub(super) fn diff(
+    operations: &mut Operations,
+    before: Node<'_>,
+    after: Node<'_>,
+    sent: Text<'_>,
+) -> Result<(), PatchError> {
+    // Appending needs to know nothing of what was sent.
+    if after.bytes().starts_with(before.bytes()) {
+        for item in after.items().skip(before.items().count()) {
+            operations.at(Step::End, |end| end.add(item));
+        }
+        return Ok(());
+    }
+
+    let (before, after): (Vec<_>, Vec<_>) = (before.items().collect(), after.items().collect());
+    let sent = sent.items()?;
+    let edit = Edit {
+        alignment: Alignment::of(&before, &after),
+        origins: Origins::of(&sent, &before)?,
+        before,
+        after,
+    };
+    if edit.is_ambiguous() {
+        return Err(operations.ambiguous());
+    }
+    // Items are edited first, while they are still at the indexes that they were sent at.
+    for (index, sent_item) in sent.iter().enumerate() {
+        if let Some(old) = edit.origins.decoded_index[index]
+            && let Some(new) = edit.alignment.new_index[old]
+        {
+            operations.at(Step::Item(index), |item| {
+                diff::value(item, edit.before[old], edit.after[new], *sent_item)
+            })?;
+        }
+    }
+    rearrange(operations, sent.len(), &edit.outcome());
+    Ok(())
+}
+
+struct Edit<'a> {
+    before: Vec<Node<'a>>,
+    after: Vec<Node<'a>>,
+    /// From before to after.
+    alignment: Alignment,
+    /// From sent to before.
+    origins: Origins,
+}
+
+impl<'a> Edit<'a> {
+    /// The list that the patch must leave.
+    fn outcome(&self) -> Vec<Item<'a>> {
+        let sent = &self.origins.decoded_index;
+        let mut items = Vec::with_capacity(self.after.len());
+        if self.origins.in_order() {
+            // An item that the type dropped stays behind the item that it followed, or
+            // goes to the front if that one is removed.
+            let keep_dropped = |items: &mut Vec<_>, from: usize| {
+                items.extend(
+                    (from..sent.len())
+                        .take_while(|&index| sent[index].is_none())
+                        .map(Item::Sent),
+                );
+            };
+            keep_dropped(&mut items, 0);
+            for old in self.alignment.removed() {
+                for &index in &self.origins.sent_indexes[old] {
+                    keep_dropped(&mut items, index + 1);
+                }
+            }
+            for (new, old) in self.alignment.old_index.iter().enumerate() {
+                let Some(old) = *old else {
+                    items.push(Item::New(self.after[new]));
+                    continue;
+                };
+                for &index in &self.origins.sent_indexes[old] {
+                    items.push(Item::Sent(index));
+                    keep_dropped(&mut items, index + 1);
+                }
+            }
+        } else {
+            // The order is the type's and not the handler's, so the order that was sent stays.
+            let kept = |&index: &usize| {
+                sent[index].is_none_or(|old| self.alignment.new_index[old].is_some())
+            };
+            items.extend((0..sent.len()).filter(kept).map(Item::Sent));
+            items.extend(self.alignment.added().map(|new| Item::New(self.after[new])));
+        }
+        items
+    }
+
+    /// Whether the edit has several readings that would leave different lists.
+    fn is_ambiguous(&self) -> bool {
+        self.origins.doubtful
+            || self.changes_item_of_unknown_origin()
+            || self.removes_one_of_lookalikes()
+            || self.may_have_edited_a_removed_item()
+    }
+
+    fn changes_item_of_unknown_origin(&self) -> bool {
+        (0..self.before.len()).any(|old| {
+            self.origins.sent_indexes[old].is_empty()
+                && self.alignment.new_index[old]
+                    .is_none_or(|new| self.after[new] != self.before[old])
+        })
+    }
+
+    fn removes_one_of_lookalikes(&self) -> bool {
+        let removed: HashMap<_, _> = self
+            .alignment
+            .removed()
+            .map(|old| (self.before[old], old))
+            .collect();
+        self.alignment.old_index.iter().flatten().any(|&kept| {
+            removed.get(&self.before[kept]).is_some_and(|&twin| {
+                (self.origins.has_unknown_fields(kept) || self.origins.has_unknown_fields(twin))
+                    && self.origins.were_distinct(kept, twin)
+            })
+        })
+    }
+
+    /// An item that seems removed may be one that seems new, if it has no identity, or has
+    /// nothing else by which to tell a renaming.
+    fn may_have_edited_a_removed_item(&self) -> bool {
+        self.alignment.added().next().is_some()
+            && self.alignment.removed().any(|old| {
+                let item = self.before[old];
+                self.origins.has_unknown_fields(old)
+                    && (identity(item).is_none() || item.members().count() == 1)
+            })
+    }
+}

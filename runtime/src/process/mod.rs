@@ -1,0 +1,69 @@
+//! The program around the server: flags, logs, threads and the exit status.
+
+mod logging;
+mod options;
+mod stdio;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub(crate) use self::options::Options;
+use crate::admission::panics;
+use crate::certs;
+use crate::handler::{NewState, Routes, Startup};
+use crate::memory::MIB;
+use crate::server::{self, Webhooks};
+
+/// More threads would cost memory on a large node, and API servers could not keep them busy.
+const MOST_THREADS: usize = 8;
+/// Room to decode the deepest nesting allowed, even unoptimised.
+const STACK_SIZE: usize = 8 * MIB;
+
+/// Runs a project: reads its flags, builds its state with `new_state`, and serves `routes` until
+/// SIGTERM or Ctrl-C.
+pub fn main<S, F>(routes: Routes<S>, new_state: impl FnOnce(Startup) -> F + 'static) -> ExitCode
+where
+    S: Send + Sync + 'static,
+    F: Future<Output = anyhow::Result<S>> + 'static,
+{
+    run(Webhooks {
+        admission: routes.admission,
+        new_state: NewState::new(new_state),
+    })
+}
+
+fn run(webhooks: Webhooks) -> ExitCode {
+    let options = Options::parse();
+    logging::start(&options);
+    panics::install_hook();
+    // For kube's client. If the project has chosen a provider, its choice stands.
+    _ = certs::provider().install_default();
+    match run_to_completion(options, webhooks) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!(reason = format!("{error:#}"), "stopping");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(
+            std::thread::available_parallelism()?
+                .get()
+                .min(MOST_THREADS),
+        )
+        .thread_stack_size(STACK_SIZE)
+        .enable_all()
+        .build()?;
+    let result = if options.stdio {
+        runtime.block_on(stdio::serve(webhooks))
+    } else {
+        runtime.block_on(server::serve(options, webhooks))
+    };
+    // A handler that is stuck in blocking code must not keep the process alive.
+    runtime.shutdown_background();
+    result
+}

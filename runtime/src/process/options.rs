@@ -1,0 +1,84 @@
+//! The server's flags. Those that kubebuilder has keep its names and forms.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+use tracing::level_filters::LevelFilter;
+
+use crate::certs::Source;
+use crate::server::BindAddress;
+
+/// Serves this project's Kubernetes webhooks.
+#[derive(Parser)]
+#[command(args_override_self = true)]
+pub(crate) struct Options {
+    /// The port for webhook calls
+    #[arg(long, value_name = "PORT", default_value_t = 9443)]
+    pub(crate) webhook_port: u16,
+
+    /// The address for webhook calls [default: all, IPv4 and IPv6]
+    #[arg(long, value_name = "IP")]
+    pub(crate) webhook_bind_address: Option<IpAddr>,
+
+    /// A folder with tls.crt and tls.key, reloaded as they change [default: a throw-away
+    /// certificate, on loopback only]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) webhook_cert_path: Option<PathBuf>,
+
+    /// Take calls only from clients with a certificate from a CA in this PEM file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) webhook_client_ca: Option<PathBuf>,
+
+    /// Where to serve /healthz and /readyz; 0 for nowhere
+    #[arg(long, value_name = "[HOST]:PORT", default_value = ":8081")]
+    pub(crate) health_probe_bind_address: BindAddress,
+
+    /// Where to serve /metrics; 0 for nowhere
+    #[arg(long, value_name = "[HOST]:PORT", default_value = "0")]
+    pub(crate) metrics_bind_address: BindAddress,
+
+    /// How long to go on taking connections after SIGTERM, while the Service forgets this replica
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
+    pub(crate) shutdown_delay: Duration,
+
+    /// How to write logs, which go to standard error [default: text on a terminal, else json]
+    #[arg(long, value_name = "FORMAT")]
+    pub(crate) log_format: Option<LogFormat>,
+
+    /// The least severe logs to write: error, warn, info, debug or trace
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    pub(crate) log_level: LevelFilter,
+
+    /// Log every decision, and not only failures
+    #[arg(long)]
+    pub(crate) log_decisions: bool,
+
+    /// Answer reviews on standard input and output, with no sockets and no cluster (for kb-rs try)
+    #[arg(long)]
+    pub(crate) stdio: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum LogFormat {
+    Json,
+    Text,
+}
+
+impl Options {
+    pub(crate) fn certificate_source(&self) -> Source {
+        match &self.webhook_cert_path {
+            Some(folder) => Source::Files(folder.clone()),
+            None => Source::Throwaway,
+        }
+    }
+}
+
+/// Reads a duration in Go's notation, such as `1m30s`.
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    match text.parse::<kube::core::Duration>() {
+        Ok(duration) if !duration.is_negative() => Ok(duration.into()),
+        _ => Err("expected a duration such as 5s or 1m30s".into()),
+    }
+}

@@ -1,0 +1,110 @@
+//! From an HTTP request on the webhook port to its response.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use tokio::time::Instant;
+
+use super::connections::Activity;
+use super::metrics::{Metrics, WebhookMetrics};
+use super::{body, decisions};
+use crate::admission::{Answer, Deadline, Route};
+use crate::handler::AnyState;
+
+pub(super) struct Endpoints {
+    admission: HashMap<&'static str, (Route, WebhookMetrics)>,
+    /// Empty until the project's `State::new` has finished.
+    state: OnceLock<Box<AnyState>>,
+    log_decisions: bool,
+}
+
+impl Endpoints {
+    pub(super) fn new(routes: Vec<Route>, metrics: &Metrics, log_decisions: bool) -> Self {
+        let with_metrics = |route: Route| {
+            let metrics = metrics.for_webhook(route.path);
+            (route.path, (route, metrics))
+        };
+        Self {
+            admission: routes.into_iter().map(with_metrics).collect(),
+            state: OnceLock::new(),
+            log_decisions,
+        }
+    }
+
+    pub(super) fn set_state(&self, state: Box<AnyState>) {
+        self.state.get_or_init(|| state);
+    }
+
+    pub(super) async fn respond(
+        &self,
+        request: Request<Incoming>,
+        activity: &Activity,
+    ) -> Response<Full<Bytes>> {
+        let start = Instant::now();
+        activity.touch(start);
+        let path = request.uri().path();
+        let Some((route, metrics)) = self.admission.get(path) else {
+            tracing::debug!(path, "no webhook has this path");
+            let answer = Answer::turned_away(
+                StatusCode::NOT_FOUND,
+                format!("no webhook has the path {path}"),
+            );
+            return json_response(answer.status, answer.body);
+        };
+        let _in_flight = metrics.in_flight();
+        let (Ok(answer) | Err(answer)) = self.admit(route, request, start, activity).await;
+        let latency = start.elapsed();
+        metrics.record(answer.outcome, latency);
+        decisions::log(route.path, &answer, latency, self.log_decisions);
+        json_response(answer.status, answer.body)
+    }
+
+    async fn admit(
+        &self,
+        route: &Route,
+        request: Request<Incoming>,
+        start: Instant,
+        activity: &Activity,
+    ) -> Result<Answer, Answer> {
+        if request.method() != Method::POST {
+            return Err(Answer::turned_away(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "a webhook takes only POST".into(),
+            ));
+        }
+        let deadline = Deadline::from_query(request.uri().query(), start);
+        let (body, _memory) = body::ADMISSION
+            .read(request.into_body(), start, deadline)
+            .await?;
+        let starting = || {
+            Answer::turned_away(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the server is still starting".into(),
+            )
+        };
+        let state = self.state.get().ok_or_else(starting)?;
+        Ok(activity
+            .while_busy(route.answer(body, deadline, &**state))
+            .await)
+    }
+}
+
+fn json_response(status: StatusCode, body: Vec<u8>) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::from(body));
+    *response.status_mut() = status;
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        // With this the API server tries again, instead of counting the call as failed.
+        response
+            .headers_mut()
+            .insert(RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    response
+}

@@ -1,0 +1,118 @@
+//! Prometheus metrics. Labels hold only webhook paths and outcomes, never anything from a request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::encoding::text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use crate::admission::Outcome;
+use crate::certs::CertificateStore;
+
+const LATENCY_BUCKETS: [f64; 16] = [
+    0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
+    5.0, 10.0,
+];
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Family<Labels<2>, Counter>,
+    latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    in_flight: Family<Labels<1>, Gauge>,
+    /// A family, so that it has no sample until there is a certificate.
+    certificate_expiry: Family<Labels<1>, Gauge>,
+    certificates: Arc<CertificateStore>,
+}
+
+impl Metrics {
+    pub(super) fn new(certificates: Arc<CertificateStore>) -> Self {
+        let mut metrics = Self {
+            registry: Registry::with_prefix("kb_webhook"),
+            requests: Family::default(),
+            latency: Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS)),
+            in_flight: Family::default(),
+            certificate_expiry: Family::default(),
+            certificates,
+        };
+        let registry = &mut metrics.registry;
+        registry.register(
+            "requests",
+            "Calls answered, by outcome",
+            metrics.requests.clone(),
+        );
+        registry.register(
+            "request_duration_seconds",
+            "Time from a call's headers to its reply",
+            metrics.latency.clone(),
+        );
+        registry.register(
+            "requests_in_flight",
+            "Calls being answered",
+            metrics.in_flight.clone(),
+        );
+        registry.register(
+            "certificate_expiry_timestamp_seconds",
+            "When the certificate expires, in Unix time",
+            metrics.certificate_expiry.clone(),
+        );
+        metrics
+    }
+
+    /// Creates a webhook's series at zero, so that `rate()` sees its first failure.
+    pub(super) fn for_webhook(&self, path: &'static str) -> WebhookMetrics {
+        let webhook = ("webhook", path);
+        WebhookMetrics {
+            requests: Outcome::ALL.map(|outcome| {
+                self.requests
+                    .get_or_create_owned(&[webhook, ("outcome", outcome.as_str())])
+            }),
+            latency: self.latency.get_or_create_owned(&[webhook]),
+            in_flight: self.in_flight.get_or_create_owned(&[webhook]),
+        }
+    }
+
+    /// In the OpenMetrics text format.
+    pub(super) fn render(&self) -> String {
+        if let Some(pair) = self.certificates.current() {
+            self.certificate_expiry
+                .get_or_create(&[("certificate", "serving")])
+                .set(pair.not_after.as_second());
+        }
+        let mut page = String::new();
+        text::encode(&mut page, &self.registry).expect("writing to a string succeeds");
+        page
+    }
+}
+
+pub(super) struct WebhookMetrics {
+    requests: [Counter; Outcome::ALL.len()],
+    latency: Histogram,
+    in_flight: Gauge,
+}
+
+impl WebhookMetrics {
+    /// Counts a call as in flight until the result is dropped, even if its client hangs up.
+    pub(super) fn in_flight(&self) -> InFlight<'_> {
+        self.in_flight.inc();
+        InFlight(&self.in_flight)
+    }
+
+    pub(super) fn record(&self, outcome: Outcome, latency: Duration) {
+        self.requests[outcome as usize].inc();
+        self.latency.observe(latency.as_secs_f64());
+    }
+}
+
+pub(super) struct InFlight<'a>(&'a Gauge);
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

@@ -1,0 +1,110 @@
+//! The HTTPS server: start-up, limits, probes, metrics and draining.
+
+mod body;
+mod connections;
+mod decisions;
+mod endpoints;
+mod https;
+mod listen;
+mod metrics;
+mod probes;
+mod shutdown;
+mod tls;
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+
+use anyhow::ensure;
+
+use self::connections::Connections;
+use self::endpoints::Endpoints;
+pub(crate) use self::listen::BindAddress;
+use self::metrics::Metrics;
+use self::probes::Probe;
+use self::shutdown::Signals;
+use crate::admission::Route;
+use crate::certs::{CertificateStore, Source};
+use crate::client::lazy_client;
+use crate::handler::{NewState, Startup};
+use crate::process::Options;
+use crate::readiness::Readiness;
+
+/// What a project gives the server.
+pub(crate) struct Webhooks {
+    pub(crate) admission: Vec<Route>,
+    pub(crate) new_state: NewState,
+}
+
+/// Serves until a signal asks it to stop and the calls in flight have been answered.
+pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
+    let mut signals = Signals::listen()?;
+    let readiness = Readiness::default();
+    let starting = readiness.hold("starting");
+    let client = lazy_client();
+
+    let source = options.certificate_source();
+    let only_address = only_address(&source, &options)?;
+    let certificates = Arc::new(CertificateStore::default());
+    source.start(Arc::clone(&certificates))?;
+
+    let metrics = Arc::new(Metrics::new(Arc::clone(&certificates)));
+    let endpoints = Arc::new(Endpoints::new(
+        webhooks.admission,
+        &metrics,
+        options.log_decisions,
+    ));
+    let acceptor = tls::acceptor(
+        Arc::clone(&certificates),
+        options.webhook_client_ca.as_deref(),
+    )?;
+    let listener = listen::bind(
+        options.webhook_bind_address.or(only_address),
+        options.webhook_port,
+        "webhooks",
+    )?;
+    let connections = Connections::new(https::MOST_CONNECTIONS);
+    let accepting = tokio::spawn(https::accept(
+        listener,
+        acceptor,
+        Arc::clone(&endpoints),
+        Arc::clone(&connections),
+    ));
+
+    let health = Probe::Health {
+        readiness: readiness.clone(),
+        certificates,
+    };
+    health.serve(&options.health_probe_bind_address, only_address)?;
+    Probe::Metrics(metrics).serve(&options.metrics_bind_address, only_address)?;
+
+    // Everything is listening by now, so a slow `State::new` does not fail the liveness probe.
+    tokio::select! {
+        state = webhooks.new_state.build(Startup::new(client, readiness.clone())) => endpoints.set_state(state?),
+        _ = signals.next() => return Ok(()),
+    }
+    drop(starting);
+    tracing::info!("started");
+
+    let delay = signals.next().await.delay(options.shutdown_delay);
+    let _stopping = readiness.hold("shutting down");
+    tokio::select! {
+        () = shutdown::drain(delay, accepting, &connections) => tracing::info!("stopped"),
+        _ = signals.next() => tracing::warn!("stopped at once by a second signal"),
+    }
+    Ok(())
+}
+
+/// The one address to listen on in place of all of them, if there is one.
+fn only_address(source: &Source, options: &Options) -> anyhow::Result<Option<IpAddr>> {
+    if !matches!(source, Source::Throwaway) {
+        return Ok(None);
+    }
+    ensure!(
+        options
+            .webhook_bind_address
+            .is_none_or(|address| address.is_loopback()),
+        "a throw-away certificate is served on loopback only; give --webhook-cert-path to listen elsewhere"
+    );
+    tracing::warn!("no certificate was given, so serving a throw-away one, on loopback only");
+    Ok(Some(Ipv4Addr::LOCALHOST.into()))
+}

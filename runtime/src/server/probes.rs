@@ -1,0 +1,103 @@
+//! The plain HTTP ports, for the kubelet and for Prometheus.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+
+use super::connections::Connections;
+use super::https::BUFFER_SIZE;
+use super::listen::{self, BindAddress};
+use super::metrics::Metrics;
+use crate::certs::CertificateStore;
+use crate::readiness::Readiness;
+
+const MOST_CONNECTIONS: usize = 64;
+const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+#[derive(Clone)]
+pub(super) enum Probe {
+    Health {
+        readiness: Readiness,
+        certificates: Arc<CertificateStore>,
+    },
+    Metrics(Arc<Metrics>),
+}
+
+impl Probe {
+    /// Serves at `address` from now on. If that names no host, `only_address` stands in for it.
+    pub(super) fn serve(
+        self,
+        address: &BindAddress,
+        only_address: Option<IpAddr>,
+    ) -> anyhow::Result<()> {
+        if let BindAddress::At { host, port } = *address {
+            let purpose = match self {
+                Self::Health { .. } => "probes",
+                Self::Metrics(_) => "metrics",
+            };
+            tokio::spawn(self.accept(listen::bind(host.or(only_address), port, purpose)?));
+        }
+        Ok(())
+    }
+
+    async fn accept(self, listener: TcpListener) {
+        let connections = Connections::new(MOST_CONNECTIONS);
+        loop {
+            let (stream, _) = listen::next_connection(&listener).await;
+            let probe = self.clone();
+            let service = service_fn(move |request: Request<_>| {
+                std::future::ready(Ok::<_, Infallible>(probe.respond(request.uri().path())))
+            });
+            let mut http = http1::Builder::new();
+            http.keep_alive(false).max_buf_size(BUFFER_SIZE);
+            let serving = http.serve_connection(TokioIo::new(stream), service);
+            connections.spawn(|_| async { _ = serving.await });
+        }
+    }
+
+    fn respond(&self, path: &str) -> Response<Full<Bytes>> {
+        let (status, content_type, body) = match (self, path) {
+            (Self::Health { .. }, "/healthz") => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
+            (
+                Self::Health {
+                    readiness,
+                    certificates,
+                },
+                "/readyz",
+            ) => {
+                match certificates
+                    .obstacle()
+                    .map(String::from)
+                    .or_else(|| readiness.obstacles())
+                {
+                    None => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
+                    Some(reason) => (
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        PLAIN_TEXT,
+                        format!("not ready: {reason}\n"),
+                    ),
+                }
+            }
+            (Self::Metrics(metrics), "/metrics") => {
+                (StatusCode::OK, OPEN_METRICS, metrics.render())
+            }
+            _ => (StatusCode::NOT_FOUND, PLAIN_TEXT, "not found\n".into()),
+        };
+        let mut response = Response::new(Full::from(body));
+        *response.status_mut() = status;
+        response
+            .headers_mut()
+            .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        response
+    }
+}
