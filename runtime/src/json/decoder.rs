@@ -131,6 +131,16 @@ impl<'de> Decoder<'de> {
     }
 }
 
+/// What null means, as JSON, for the k8s-openapi type of this name.
+#[inline]
+fn zero_value(type_name: &str) -> Option<&'static str> {
+    match type_name {
+        "Time" | "MicroTime" => Some(r#""0001-01-01T00:00:00Z""#),
+        "Quantity" => Some("0"),
+        _ => None,
+    }
+}
+
 fn unexpected(token: &Token<'_>) -> Unexpected<'static> {
     match token {
         Token::Null => Unexpected::Unit,
@@ -239,7 +249,13 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de> {
                 .deserialize_newtype_struct(name, visitor)
                 .map_err(Error::custom);
         }
-        visitor.visit_newtype_struct(self)
+        let Some(zero) = zero_value(name).filter(|_| self.reader.take_null()) else {
+            return visitor.visit_newtype_struct(self);
+        };
+        let after_null = std::mem::replace(&mut self.reader, Reader::new(zero));
+        let value = visitor.visit_newtype_struct(&mut *self);
+        self.reader = after_null;
+        value
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

@@ -53,6 +53,14 @@ impl Alignment {
         unpaired(&self.old_index)
     }
 
+    pub(super) fn forget_guesses(&mut self) {
+        for old in self.guessed.drain(..) {
+            if let Some(new) = self.new_index[old].take() {
+                self.old_index[new] = None;
+            }
+        }
+    }
+
     /// Pairs two items, unless either has a partner.
     fn pair(&mut self, old: usize, new: usize) {
         if self.new_index[old].is_none() && self.old_index[new].is_none() {

@@ -27,11 +27,17 @@ pub(super) fn diff(
 
     let (before, after): (Vec<_>, Vec<_>) = (before.items().collect(), after.items().collect());
     let sent = sent.items()?;
+    let origins = Origins::of(&sent, &before)?;
+    let mut alignment = Alignment::of(&before, &after);
+    if !origins.in_order() {
+        // An item's place says nothing when the type chooses it.
+        alignment.forget_guesses();
+    }
     let edit = Edit {
-        alignment: Alignment::of(&before, &after),
-        origins: Origins::of(&sent, &before)?,
         before,
         after,
+        alignment,
+        origins,
     };
     if edit.is_ambiguous() {
         return Err(operations.ambiguous());
@@ -62,41 +68,35 @@ struct Edit<'a> {
 impl<'a> Edit<'a> {
     /// The list that the patch must leave.
     fn outcome(&self) -> Vec<Item<'a>> {
-        let sent = &self.origins.decoded_index;
-        let mut items = Vec::with_capacity(self.after.len());
-        if self.origins.in_order() {
-            // An item that the type dropped stays behind the item that it followed, or
-            // goes to the front if that one is removed.
-            let keep_dropped = |items: &mut Vec<_>, from: usize| {
-                items.extend(
-                    (from..sent.len())
-                        .take_while(|&index| sent[index].is_none())
-                        .map(Item::Sent),
-                );
-            };
-            keep_dropped(&mut items, 0);
-            for old in self.alignment.removed() {
-                for &index in &self.origins.sent_indexes[old] {
-                    keep_dropped(&mut items, index + 1);
-                }
-            }
-            for (new, old) in self.alignment.old_index.iter().enumerate() {
-                let Some(old) = *old else {
-                    items.push(Item::New(self.after[new]));
-                    continue;
-                };
-                for &index in &self.origins.sent_indexes[old] {
-                    items.push(Item::Sent(index));
-                    keep_dropped(&mut items, index + 1);
-                }
-            }
-        } else {
+        let decoded = &self.origins.decoded_index;
+        let is_kept = |index: usize| {
+            decoded[index].is_some_and(|old| self.alignment.new_index[old].is_some())
+        };
+        let is_dropped = |index: usize| decoded[index].is_none();
+        let new_item = |new: usize| Item::New(self.after[new]);
+        if !self.origins.in_order() {
             // The order is the type's and not the handler's, so the order that was sent stays.
-            let kept = |&index: &usize| {
-                sent[index].is_none_or(|old| self.alignment.new_index[old].is_some())
+            let staying = (0..decoded.len()).filter(|&index| is_kept(index) || is_dropped(index));
+            return staying
+                .map(Item::Sent)
+                .chain(self.alignment.added().map(new_item))
+                .collect();
+        }
+        // Items that the type dropped stay behind the kept item that they followed.
+        let dropped_from = |start: usize| {
+            let run = (start..decoded.len()).take_while(|&index| !is_kept(index));
+            run.filter(|&index| is_dropped(index)).map(Item::Sent)
+        };
+        let mut items: Vec<_> = dropped_from(0).collect();
+        for (new, old) in self.alignment.old_index.iter().enumerate() {
+            let Some(old) = *old else {
+                items.push(new_item(new));
+                continue;
             };
-            items.extend((0..sent.len()).filter(kept).map(Item::Sent));
-            items.extend(self.alignment.added().map(|new| Item::New(self.after[new])));
+            for &index in &self.origins.sent_indexes[old] {
+                items.push(Item::Sent(index));
+                items.extend(dropped_from(index + 1));
+            }
         }
         items
     }
