@@ -1,0 +1,141 @@
+//! A server under measurement, pinned to one core, and what the kernel says that it has used.
+
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rustls::{ClientConfig, RootCertStore};
+
+use crate::client::Connection;
+use crate::workshop::Workshop;
+
+const SERVER_CORE: &str = "0";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contender {
+    KbRs,
+    ControllerRuntime,
+    KubeRs,
+}
+
+impl Contender {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::KbRs => "kb-rs",
+            Self::ControllerRuntime => "controller-runtime",
+            Self::KubeRs => "kube-rs",
+        }
+    }
+}
+
+pub struct Server {
+    pub contender: Contender,
+    process: Child,
+    address: SocketAddr,
+    client: Arc<ClientConfig>,
+}
+
+impl Server {
+    pub fn start(workshop: &Workshop, contender: Contender, program: &Path) -> Result<Self> {
+        let folder = workshop.fresh_folder(&format!("{}-server", contender.name()))?;
+        let client = issue_certificate(&folder)?;
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let mut command = Command::new("taskset");
+        command
+            .args(["--cpu-list", SERVER_CORE])
+            .arg(program)
+            .stderr(File::create(folder.join("log"))?);
+        if contender == Contender::KbRs {
+            command
+                .args([
+                    "--health-probe-bind-address=127.0.0.1:0",
+                    "--metrics-bind-address=127.0.0.1:0",
+                ])
+                .args([
+                    "--webhook-bind-address=127.0.0.1",
+                    &format!("--webhook-port={}", address.port()),
+                ])
+                .arg("--webhook-cert-path");
+        } else {
+            command.arg(address.port().to_string());
+        }
+        let server = Self {
+            contender,
+            process: command.arg(&folder).spawn()?,
+            address,
+            client,
+        };
+        for _ in 0..100 {
+            std::thread::sleep(Duration::from_millis(100));
+            if server.connect().is_ok() {
+                return Ok(server);
+            }
+        }
+        bail!(
+            "{} did not start; its log is in {}",
+            contender.name(),
+            folder.display()
+        )
+    }
+
+    pub fn connect(&self) -> Result<Connection> {
+        Connection::open(self.address, Arc::clone(&self.client))
+    }
+
+    /// User and system time of all its threads.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let mut total = Duration::ZERO;
+        for thread in fs::read_dir(format!("/proc/{}/task", self.process.id()))? {
+            let statistics = fs::read_to_string(thread?.path().join("schedstat"))?;
+            total +=
+                Duration::from_nanos(statistics.split(' ').next().unwrap_or_default().parse()?);
+        }
+        Ok(total)
+    }
+
+    /// The most resident memory that it has had, in MiB.
+    pub fn peak_memory(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .context("no VmHWM")?;
+        Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+/// Writes a certificate into `folder`, and returns a client that trusts it.
+fn issue_certificate(folder: &Path) -> Result<Arc<ClientConfig>> {
+    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
+    fs::write(folder.join("tls.crt"), issued.cert.pem())?;
+    fs::write(folder.join("tls.key"), issued.signing_key.serialize_pem())?;
+    let mut roots = RootCertStore::empty();
+    roots.add(issued.cert.der().clone())?;
+
+    #[allow(
+        deprecated,
+        reason = "the provider that kb-rs and the kube-rs peer use"
+    )]
+    let mut provider = rustls::crypto::ring::default_provider();
+    // What the API server asks for first.
+    provider
+        .cipher_suites
+        .retain(|suite| suite.suite() == rustls::CipherSuite::TLS13_AES_128_GCM_SHA256);
+    let builder = ClientConfig::builder_with_provider(provider.into())
+        .with_protocol_versions(&[&rustls::version::TLS13])?;
+    Ok(builder
+        .with_root_certificates(roots)
+        .with_no_client_auth()
+        .into())
+}
