@@ -1,3 +1,16 @@
 //! The `kb-rs` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+/// Parsers of Rust, CEL and YAML recurse; this holds the deepest input that their limits allow.
+const STACK_SIZE: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let worker = std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(kb_rs::commands::run);
+    worker
+        .ok()
+        .and_then(|worker| worker.join().ok())
+        .unwrap_or(ExitCode::from(2))
+}

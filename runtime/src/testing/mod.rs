@@ -19,10 +19,13 @@
 //! Markers play no part: the handler gets whatever it is sent. Nor are API defaults applied.
 
 mod manifest;
+mod marker_record;
+mod markers;
 mod outcome;
 mod review;
 mod webhook;
 
 pub use manifest::Manifest;
+pub use markers::assert_generated;
 pub use outcome::Outcome;
 pub use webhook::Webhook;

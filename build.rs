@@ -1,0 +1,6 @@
+//! Rebuilds the CLI when a file that it embeds is added or removed.
+
+fn main() {
+    println!("cargo::rerun-if-changed=templates");
+    println!("cargo::rerun-if-changed=runtime/src");
+}

@@ -1,0 +1,29 @@
+//! The record of what generated files were made from. kb-rs compiles this same file to write it.
+
+/// Where the record is kept, from the project's root.
+pub const RECORD_PATH: &str = ".kb-rs/markers";
+
+/// The lines of one file that generated files depend on, each prefixed with `path`: for a source
+/// file, its markers and the name of what each stands above; for `PROJECT`, its settings.
+pub fn recorded_lines(path: &str, text: &str) -> Vec<String> {
+    let mut recorded = Vec::new();
+    let mut below_marker = false;
+    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
+        let is_setting = path == "PROJECT" && !line.is_empty() && !line.starts_with('#');
+        let is_marker = line.contains("+kubebuilder") || line.contains("+kb-rs");
+        if is_setting || is_marker {
+            recorded.push(format!("{path}: {line}"));
+            below_marker = is_marker;
+        } else if below_marker && !line.starts_with("//") {
+            let mut words = line.split([' ', '(', '<', '{']);
+            if let Some(name) = words
+                .find(|word| matches!(*word, "fn" | "struct"))
+                .and_then(|_| words.next())
+            {
+                recorded.push(format!("{path}: {name}"));
+                below_marker = false;
+            }
+        }
+    }
+    recorded
+}

@@ -1,0 +1,133 @@
+//! Plain requests to the throw-away API server.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use ureq::Agent;
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+
+/// A client for one API server and one user.
+#[derive(Clone)]
+pub struct Api {
+    agent: Agent,
+    url: String,
+    token: String,
+}
+
+/// The API server's answer, whether it agreed or not.
+#[derive(Debug)]
+pub struct Reply {
+    /// The HTTP status.
+    pub status: u16,
+    /// The JSON body; any other body is a string.
+    pub body: Value,
+    /// The `Warning` headers.
+    pub warnings: Vec<String>,
+}
+
+impl Reply {
+    /// The body of a success, or the API server's reason as an error.
+    pub fn into_body(self) -> Result<Value> {
+        ensure!(
+            self.status < 300,
+            "{} ({})",
+            self.body["message"]
+                .as_str()
+                .unwrap_or("the API server refused"),
+            self.status
+        );
+        Ok(self.body)
+    }
+}
+
+impl Api {
+    /// A client that trusts only the certificates in `ca_pem`.
+    pub fn new(url: &str, ca_pem: &[u8], token: &str) -> Result<Self> {
+        let roots = parse_pem(ca_pem).filter_map(|item| match item {
+            Ok(PemItem::Certificate(certificate)) => Some(certificate),
+            _ => None,
+        });
+        let config = Agent::config_builder()
+            .tls_config(
+                TlsConfig::builder()
+                    .root_certs(RootCerts::from(roots))
+                    .build(),
+            )
+            .proxy(None)
+            .http_status_as_error(false)
+            .timeout_global(Some(Duration::from_secs(120)));
+        Ok(Self {
+            agent: config.build().into(),
+            url: url.to_owned(),
+            token: token.to_owned(),
+        })
+    }
+
+    /// The same server, as the holder of `token`.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self {
+            token: token.to_owned(),
+            ..self.clone()
+        }
+    }
+
+    /// Sends any request. A null `body` is none.
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Reply> {
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url))
+            .header("Authorization", format!("Bearer {}", self.token))
+            .header("Content-Type", content_type)
+            .body(if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            })?;
+        let mut response = self.agent.run(request)?;
+        let warnings = response
+            .headers()
+            .get_all("Warning")
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+            .collect();
+        let text = response
+            .body_mut()
+            .with_config()
+            .limit(1 << 30)
+            .read_to_string()?;
+        Ok(Reply {
+            status: response.status().as_u16(),
+            body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
+            warnings,
+        })
+    }
+
+    /// Reads `path`.
+    pub fn get(&self, path: &str) -> Result<Value> {
+        self.send("GET", path, "application/json", &Value::Null)?
+            .into_body()
+    }
+
+    /// Creates `object` in the collection at `path`.
+    pub fn post(&self, path: &str, object: &Value) -> Result<Reply> {
+        self.send("POST", path, "application/json", object)
+    }
+
+    /// Applies `object`, server-side, at its own `path`.
+    pub fn apply(&self, path: &str, object: &Value) -> Result<Value> {
+        self.send(
+            "PATCH",
+            &format!("{path}?fieldManager=kb-rs&force=true"),
+            "application/apply-patch+yaml",
+            object,
+        )?
+        .into_body()
+    }
+}

@@ -1,0 +1,91 @@
+use std::num::NonZeroU16;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::summary::Writing;
+use super::{Outcome, Switch};
+use crate::console;
+use crate::model::names::Label;
+use crate::model::settings::{Certs, Settings};
+use crate::project::{Project, generate, upgrade};
+
+/// Change a setting, merging the result into the files that you own
+#[derive(Args)]
+#[command(
+    after_help = "With no flags, brings the project in step with an edited PROJECT file.
+
+Example:\n  kb-rs edit --certs cert-manager --helm\n  kb-rs edit --webhook-port 10250"
+)]
+pub struct Edit {
+    #[command(flatten)]
+    settings: SettingFlags,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+/// The settings that `init` takes and `edit` changes.
+#[derive(Args)]
+pub struct SettingFlags {
+    /// Where the serving certificate comes from: self (at first), cert-manager or provided
+    #[arg(long, value_name = "SOURCE")]
+    certs: Option<Certs>,
+    /// Keep a Helm chart under charts/
+    #[arg(long, switch())]
+    helm: Option<bool>,
+    /// The port for reviews (at first 9443)
+    #[arg(long, value_name = "PORT")]
+    webhook_port: Option<NonZeroU16>,
+    /// The port for probes (at first 8081)
+    #[arg(long, value_name = "PORT")]
+    health_port: Option<NonZeroU16>,
+    /// The port for metrics (at first 8080)
+    #[arg(long, value_name = "PORT")]
+    metrics_port: Option<NonZeroU16>,
+    /// Run on the nodes' network, for control planes that cannot reach Pods
+    #[arg(long, switch())]
+    host_network: Option<bool>,
+    /// Namespaces that webhooks on built-in kinds skip, besides the project's own (at first kube-system,kube-node-lease)
+    #[arg(long, value_name = "NAMES", value_parser = parse_namespaces)]
+    exempt_namespaces: Option<Namespaces>,
+}
+
+/// Not a bare `Vec`, which clap would take for a repeated flag that cannot be empty.
+#[derive(Clone)]
+struct Namespaces(Vec<Label>);
+
+fn parse_namespaces(list: &str) -> Result<Namespaces> {
+    list.split_terminator(',')
+        .map(|name| name.trim().parse())
+        .collect::<Result<_>>()
+        .map(Namespaces)
+}
+
+impl SettingFlags {
+    pub fn apply(&self, mut settings: Settings) -> Settings {
+        settings.certs = self.certs.unwrap_or(settings.certs);
+        settings.helm = self.helm.unwrap_or(settings.helm);
+        settings.ports.webhook = self.webhook_port.unwrap_or(settings.ports.webhook);
+        settings.ports.health = self.health_port.unwrap_or(settings.ports.health);
+        settings.ports.metrics = self.metrics_port.unwrap_or(settings.ports.metrics);
+        settings.host_network = self.host_network.unwrap_or(settings.host_network);
+        settings.exempt_namespaces = self
+            .exempt_namespaces
+            .clone()
+            .map_or(settings.exempt_namespaces, |list| list.0);
+        settings
+    }
+}
+
+impl Edit {
+    pub fn run(self) -> Result<Outcome> {
+        let project = Project::find()?;
+        let mut plan = project.plan();
+        upgrade::ensure_same_runtime(&plan, &project.settings)?;
+        let settings = self.settings.apply(project.settings.clone());
+        let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
+        generate::plan_from_markers(&mut plan, &settings)?;
+        settings.warnings().into_iter().for_each(console::warning);
+        self.writing.finish_merge(&plan, &merged)
+    }
+}

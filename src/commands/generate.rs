@@ -1,0 +1,74 @@
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::Outcome;
+use super::summary::{Writing, show_diff};
+use crate::markers::MODULE_LISTS;
+use crate::project::{Project, generate};
+use crate::{console, say};
+
+/// Write the manifests and routes that the markers describe
+#[derive(Args)]
+#[command(
+    after_help = "A project with its own APIs is also built, to write its CRDs from the Rust types.
+
+Example:\n  kb-rs generate\n  kb-rs generate --check"
+)]
+pub struct Generate {
+    /// Change nothing; show what is stale, and exit with status 1 if anything is
+    #[arg(long, conflicts_with = "dry_run")]
+    check: bool,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Generate {
+    pub fn run(self) -> Result<Outcome> {
+        let project = Project::find_current()?;
+        let mut plan = project.plan();
+        let blueprint = generate::plan_from_markers(&mut plan, &project.settings)?;
+
+        if self.check || self.writing.dry_run {
+            // With stale routes the project may not build, and the answer is known already.
+            if !MODULE_LISTS
+                .iter()
+                .any(|path| plan.changes().contains_key(*path))
+            {
+                generate::plan_from_types(&mut plan, &project.settings, &blueprint)?;
+            }
+            show_diff(&plan)?;
+            if !self.check {
+                return self.writing.list(&[&plan]).map(|()| Outcome::Done);
+            }
+            if plan.changes().is_empty() {
+                say!("The generated files are fresh.")?;
+                return Ok(Outcome::Done);
+            }
+            let stale: Vec<_> = plan.changes().keys().map(String::as_str).collect();
+            console::error(&anyhow::anyhow!(
+                "stale: {}; run `kb-rs generate`",
+                stale.join(", ")
+            ));
+            return Ok(Outcome::No);
+        }
+
+        self.writing.apply(&plan)?;
+        let mut crds = project.plan();
+        generate::plan_from_types(&mut crds, &project.settings, &blueprint).context(
+            "the routes and webhook manifests are fresh, but the CRDs could not be written",
+        )?;
+        self.writing.apply(&crds)?;
+        let count = blueprint.registrations.len();
+        say!(
+            "Read {count} webhook{}; `kb-rs list` shows the details.\n",
+            if count == 1 { "" } else { "s" }
+        )?;
+        self.writing.list(&[&plan, &crds])?;
+        if plan.changes().is_empty() && crds.changes().is_empty() {
+            Ok(Outcome::Done)
+        } else {
+            self.writing
+                .next(&[("make test deploy", "check the changes, and roll them out")])
+        }
+    }
+}

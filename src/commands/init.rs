@@ -1,0 +1,163 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::Outcome;
+use super::edit::SettingFlags;
+use super::summary::Writing;
+use crate::console::{self, BOLD};
+use crate::model::names::{Domain, ProjectName, Repo, slug};
+use crate::model::settings::Settings;
+use crate::plan::{LOCK_FILE, Plan};
+use crate::project::{Project, dependencies, generate, settings_file, upgrade};
+use crate::say;
+
+/// Start a project
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain example.com --certs cert-manager --helm"
+)]
+pub struct Init {
+    /// The project's folder, made if it is missing [default: the working folder]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// Ends the names of the project's webhooks and API groups [default: my.domain]
+    #[arg(long)]
+    domain: Option<Domain>,
+    /// Names the package, the binary and the Kubernetes objects [default: from the folder's name]
+    #[arg(long, value_name = "NAME")]
+    project_name: Option<ProjectName>,
+    /// Where the source lives, such as github.com/acme/hooks
+    #[arg(long)]
+    repo: Option<Repo>,
+    #[command(flatten)]
+    settings: SettingFlags,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Init {
+    pub fn run(self) -> Result<Outcome> {
+        let given = self.folder.as_deref().unwrap_or(Path::new("."));
+        let root = given
+            .canonicalize()
+            .or_else(|_| std::path::absolute(given))
+            .with_context(|| format!("cannot find the folder {}", given.display()))?;
+        if root.join(settings_file::PATH).is_file() {
+            let project = Project::open(&root)?;
+            ensure!(
+                self.apply_flags(project.settings.clone()) == project.settings,
+                "this folder holds a project with other settings already; change them with `kb-rs edit`, or pass a new folder"
+            );
+            say!("Nothing to change: this folder holds that project already.")?;
+            return Ok(Outcome::Done);
+        }
+
+        let settings = self.apply_flags(Settings::new(self.name(&root)?, "my.domain".parse()?));
+        let mut plan = Plan::new(&root);
+        upgrade::merge_scaffold(&mut plan, &settings)?;
+        upgrade::replace_runtime(&mut plan, true)?;
+        plan.write(LOCK_FILE, "")?;
+        refuse_overwriting(&plan, &settings)?;
+        generate::plan_from_markers(&mut plan, &settings)?;
+        self.writing.apply(&plan)?;
+
+        settings.warnings().into_iter().for_each(console::warning);
+        warn_of_enclosing_workspace(&root);
+        say!(
+            "{BOLD}Project {}{BOLD:#}: domain {}, namespace {}, certificates {}\n",
+            settings.project_name,
+            settings.domain,
+            settings.namespace(),
+            settings.certs
+        )?;
+        self.writing.list(&[&plan])?;
+        let change_folder = self.folder.as_ref().map(|folder| {
+            format!(
+                "cd {}",
+                shlex::try_quote(&folder.to_string_lossy()).unwrap_or_default()
+            )
+        });
+        let steps: Vec<_> = change_folder
+            .iter()
+            .map(|step| (step.as_str(), "the project's folder"))
+            .chain([(
+                "kb-rs create webhook --group apps --kind Deployment",
+                "or any other kind",
+            )])
+            .collect();
+        self.writing.next(&steps)
+    }
+
+    fn apply_flags(&self, mut settings: Settings) -> Settings {
+        settings.project_name = self.project_name.clone().unwrap_or(settings.project_name);
+        settings.domain = self.domain.clone().unwrap_or(settings.domain);
+        settings.repo = self.repo.clone().or(settings.repo);
+        self.settings.apply(settings)
+    }
+
+    /// As for kubebuilder, the folder names the project. If it cannot, the repository may.
+    fn name(&self, root: &Path) -> Result<ProjectName> {
+        if let Some(name) = &self.project_name {
+            return Ok(name.clone());
+        }
+        let folder = root.file_name().unwrap_or_default().to_string_lossy();
+        let from_repo = || slug(self.repo.as_ref()?.rsplit('/').next()?).parse().ok();
+        slug(&folder)
+            .parse()
+            .or_else(|error| from_repo().ok_or(error))
+            .with_context(|| {
+                format!("the folder {folder:?} cannot name the project, so pass --project-name")
+            })
+    }
+}
+
+fn refuse_overwriting(plan: &Plan, settings: &Settings) -> Result<()> {
+    let scaffold = crate::scaffold::project(settings)?;
+    let mut in_the_way: Vec<_> = plan
+        .changes()
+        .iter()
+        .filter(|(_, change)| change.before.is_some())
+        .map(|(path, _)| path.clone())
+        .collect();
+    // A merge into an empty or overlapping file can leave it unchanged, and so unlisted.
+    for (path, text) in &scaffold {
+        if plan.read(path)?.as_ref() != Some(text) && !in_the_way.contains(path) {
+            in_the_way.push(path.clone());
+        }
+    }
+    ensure!(
+        in_the_way.is_empty(),
+        "a new project would overwrite {}; move what is in the way, or run `kb-rs init NEW_FOLDER`",
+        in_the_way.join(", ")
+    );
+    Ok(())
+}
+
+/// The project is a workspace of its own, which cargo refuses as another's member.
+fn warn_of_enclosing_workspace(root: &Path) {
+    let Some((outer, manifest)) = root.parent().and_then(dependencies::enclosing_workspace) else {
+        return;
+    };
+    let relative = root.strip_prefix(outer).unwrap_or(root);
+    let members = manifest["workspace"]
+        .get("members")
+        .and_then(|members| members.as_array());
+    let takes_it_in = |pattern: &str| {
+        pattern
+            .strip_suffix('*')
+            .is_some_and(|folder| relative.parent() == Some(Path::new(folder)))
+    };
+    if members
+        .into_iter()
+        .flatten()
+        .filter_map(|member| member.as_str())
+        .any(takes_it_in)
+    {
+        console::warning(format!(
+            "the `members` of {} take this project in; add {relative:?} to that workspace's `exclude`",
+            outer.join("Cargo.toml").display()
+        ));
+    }
+}

@@ -1,0 +1,138 @@
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::Outcome;
+use crate::console::{BOLD, DIM, printable};
+use crate::model::blueprint::{Blueprint, CONVERSION_PATH, Conversion, Registration};
+use crate::model::webhook::{Enforcement, FailurePolicy, ReinvocationPolicy};
+use crate::project::{Project, generate};
+use crate::say;
+
+/// Show each webhook in call order: what it matches, its path, policy and source line
+#[derive(Args)]
+#[command(
+    after_help = "Mutators run one after another, in the order shown. Validators then run all at once.
+
+Example:\n  kb-rs list\n  kb-rs list -o json"
+)]
+pub struct List {
+    /// The form of the output
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl List {
+    pub fn run(self) -> Result<Outcome> {
+        let project = Project::find()?;
+        let blueprint = generate::read_blueprint(&project.plan(), &project.settings)?;
+        match self.output {
+            Format::Json => say!("{:#}", as_json(&blueprint))?,
+            Format::Text
+                if blueprint.registrations.is_empty() && blueprint.conversions.is_empty() =>
+            {
+                say!("No webhooks yet. Add one with `kb-rs create webhook`.")?
+            }
+            Format::Text => {
+                blueprint.registrations.iter().try_for_each(describe)?;
+                blueprint
+                    .conversions
+                    .iter()
+                    .try_for_each(describe_conversion)?;
+            }
+        }
+        Ok(Outcome::Done)
+    }
+}
+
+fn as_json(blueprint: &Blueprint) -> serde_json::Value {
+    let webhooks = blueprint.registrations.iter().map(|each| {
+        let mut webhook = json!(each.webhook);
+        webhook["type"] = json!(each.phase);
+        webhook["path"] = json!(each.path);
+        webhook["enforcement"] = json!(each.enforcement);
+        webhook["exempt"] = json!(each.exemption);
+        webhook["handler"] = json!(each.handler.join("::"));
+        webhook["source"] = json!(each.place);
+        webhook
+    });
+    let conversions = blueprint.conversions.iter().map(|each| json!({"crd": each.crd, "hub": each.hub, "spoke": each.spoke, "path": CONVERSION_PATH, "source": each.place}));
+    json!({"webhooks": webhooks.collect::<Vec<_>>(), "conversions": conversions.collect::<Vec<_>>()})
+}
+
+fn row(label: &str, value: impl std::fmt::Display) -> Result<()> {
+    Ok(say!(
+        "  {DIM}{label:10}{DIM:#} {}",
+        printable(&value.to_string())
+    )?)
+}
+
+/// Prints one webhook, then an empty line.
+pub fn describe(registration: &Registration) -> Result<()> {
+    let webhook = &registration.webhook;
+    say!("{} {BOLD}{}{BOLD:#}", registration.phase, webhook.name)?;
+    row(
+        "path",
+        webhook
+            .client_config
+            .url
+            .as_ref()
+            .unwrap_or(&registration.path),
+    )?;
+    for (index, rule) in webhook.rules.iter().enumerate() {
+        row(if index == 0 { "matches" } else { "" }, rule)?;
+    }
+    webhook
+        .namespace_selector
+        .iter()
+        .try_for_each(|selector| row("namespaces", selector))?;
+    webhook
+        .object_selector
+        .iter()
+        .try_for_each(|selector| row("objects", selector))?;
+    webhook
+        .match_conditions
+        .iter()
+        .try_for_each(|condition| row("if", &condition.expression))?;
+    row("skips", &registration.exemption)?;
+    let policy = match (registration.enforcement, webhook.failure_policy) {
+        (Enforcement::Warn, _) => "warns only, and fails open",
+        (_, Some(FailurePolicy::Ignore)) => "fails open (Ignore)",
+        _ => "fails closed (Fail)",
+    };
+    let again = if webhook.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded) {
+        ", runs again if needed"
+    } else {
+        ""
+    };
+    row(
+        "policy",
+        format!(
+            "{policy}, {} s timeout{again}",
+            webhook.timeout_seconds.unwrap_or(10)
+        ),
+    )?;
+    row("source", &registration.place)?;
+    Ok(say!("")?)
+}
+
+/// Prints one conversion, then an empty line.
+pub fn describe_conversion(conversion: &Conversion) -> Result<()> {
+    say!("converting {BOLD}{}{BOLD:#}", conversion.crd)?;
+    row("path", CONVERSION_PATH)?;
+    row(
+        "versions",
+        format!(
+            "{} to and from the hub, {}",
+            conversion.spoke, conversion.hub
+        ),
+    )?;
+    row("source", &conversion.place)?;
+    Ok(say!("")?)
+}

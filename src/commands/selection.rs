@@ -1,0 +1,200 @@
+//! The flags that say which handlers `create webhook` and `delete webhook` mean.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use super::Switch;
+use crate::model::blueprint::Blueprint;
+use crate::model::catalogue::Resource;
+use crate::model::lookup::{Found, Known, Query};
+use crate::model::names::{Domain, Group, Kind, Label, Plural, Version};
+use crate::model::rust::TypePath;
+use crate::model::settings::Settings;
+use crate::model::stub::{Identity, Subject};
+use crate::model::webhook::Phase;
+use crate::plan::MAX_FILE_SIZE;
+use crate::scaffold::imported::Imported;
+use crate::{text, yaml};
+
+#[derive(Args)]
+pub struct Selection {
+    /// The API group: apps, core, networking, cert-manager.io [default: the kind's only group]
+    #[arg(long)]
+    group: Option<Group>,
+    /// The API version; with --conversion, the hub [default: the kind's preferred version]
+    #[arg(long)]
+    version: Option<Version>,
+    /// The kind, or its plural or short name. Several, joined by commas, make one untyped handler
+    #[arg(long, value_delimiter = ',', required_unless_present_any = ["workloads", "crd"])]
+    kind: Vec<Kind>,
+    /// The resource's name, for a kind that kb-rs does not know [default: a guess, which is printed]
+    #[arg(long)]
+    plural: Option<Plural>,
+    /// Added to --group, as in kubebuilder: cert-manager and io make cert-manager.io
+    #[arg(long, value_name = "DOMAIN", requires = "group")]
+    external_api_domain: Option<Domain>,
+    /// Take the group, kind, plural, scope and Rust types from this CRD
+    #[arg(long, value_name = "FILE")]
+    crd: Option<PathBuf>,
+    /// A subresource of the kind: scale, status, eviction, exec, ephemeralcontainers, …
+    #[arg(long, value_name = "NAME")]
+    subresource: Option<Label>,
+    /// One handler for the Pod template of every built-in kind that has one
+    #[arg(long, requires = "name", conflicts_with_all = ["group", "version", "kind", "plural", "crd", "subresource", "conversion"])]
+    workloads: bool,
+    /// Tells this handler from others for the same kind; added to its path
+    #[arg(long)]
+    name: Option<Label>,
+    /// The mutating handler [default: both handlers]
+    #[arg(long, switch())]
+    defaulting: Option<bool>,
+    /// The validating handler [default: both handlers]
+    #[arg(long, switch())]
+    programmatic_validation: Option<bool>,
+    /// The conversions between --version and each --spoke
+    #[arg(long, switch(), conflicts_with = "subresource")]
+    conversion: Option<bool>,
+    /// The other versions, joined by commas; VERSION=TYPE names a type that kb-rs cannot find
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = parse_spoke, requires = "conversion")]
+    pub spoke: Vec<Spoke>,
+}
+
+/// A version that converts through the hub.
+#[derive(Clone)]
+pub struct Spoke {
+    pub version: Version,
+    pub rust_type: Option<TypePath>,
+}
+
+fn parse_spoke(text: &str) -> Result<Spoke> {
+    let (version, rust_type) = text
+        .split_once('=')
+        .map_or((text, None), |(version, path)| (version, Some(path)));
+    Ok(Spoke {
+        version: version.parse()?,
+        rust_type: rust_type.map(str::parse).transpose()?,
+    })
+}
+
+impl Selection {
+    pub fn converts(&self) -> bool {
+        self.conversion == Some(true)
+    }
+
+    /// The CRD that `--crd` names.
+    pub fn imported(&self) -> Result<Option<Imported>> {
+        let Some(path) = &self.crd else {
+            return Ok(None);
+        };
+        ensure!(
+            self.kind.len() <= 1,
+            "--crd gives the types of one kind; pass one --kind, or leave --crd out"
+        );
+        let text = text::read(path, MAX_FILE_SIZE)?;
+        let imported = yaml::parse_all(&text).and_then(|documents| {
+            Imported::pick(&documents, self.kind.first(), self.version.as_ref())
+        });
+        imported
+            .map(Some)
+            .with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    /// The resource that each `--kind` means; none for `--workloads`.
+    pub fn resources(
+        &self,
+        settings: &Settings,
+        blueprint: &Blueprint,
+        imported: Option<&Resource>,
+    ) -> Result<Vec<Found>> {
+        let known = Known::new(
+            &settings.domain,
+            blueprint
+                .kinds
+                .iter()
+                .map(|kind| &kind.resource)
+                .chain(imported),
+        );
+        let mut group = match (&self.group, &self.external_api_domain) {
+            (Some(group), Some(domain)) => Some(group.under(domain)?),
+            (group, _) => group.clone(),
+        };
+        let (mut version, mut kinds) = (self.version.clone(), self.kind.clone());
+        if let Some(imported) = imported {
+            if let Some(group) = group
+                .filter(|group| !format!("{}.", imported.group).starts_with(&format!("{group}.")))
+            {
+                bail!(
+                    "the CRD's group is {}, not {}; leave --group out",
+                    imported.group,
+                    group.spoken()
+                );
+            }
+            (group, version, kinds) = (
+                Some(imported.group.clone()),
+                Some(imported.version.clone()),
+                vec![imported.kind.clone()],
+            );
+        }
+        ensure!(
+            kinds.len() <= 1 || self.plural.is_none(),
+            "--plural is for one kind; pass one --kind, and add the others to the marker"
+        );
+        let subresource = self.subresource.as_ref().map(Label::to_string);
+        let find = |kind| {
+            known.find(&Query {
+                group: group.clone(),
+                version: version.clone(),
+                kind,
+                plural: self.plural.clone(),
+                subresource: subresource.clone(),
+            })
+        };
+        kinds.into_iter().map(find).collect()
+    }
+
+    /// The admission handlers that the flags name: with no flag for either, both.
+    pub fn identities(&self, resources: &[Resource]) -> Result<Vec<Identity>> {
+        let subject = match resources {
+            [] => Subject::Workloads,
+            [one] => Subject::One(Box::new(one.clone())),
+            several => Subject::Several(several.to_vec()),
+        };
+        let by_default = ![
+            self.defaulting,
+            self.programmatic_validation,
+            self.conversion,
+        ]
+        .contains(&Some(true));
+        let phases = [
+            (Phase::Mutating, self.defaulting),
+            (Phase::Validating, self.programmatic_validation),
+        ];
+        let chosen = phases
+            .into_iter()
+            .filter(|(_, flag)| flag.unwrap_or(by_default));
+        let identities: Vec<_> = chosen
+            .map(|(phase, _)| Identity {
+                phase,
+                subject: subject.clone(),
+                name: self.name.clone(),
+            })
+            .collect();
+        ensure!(
+            !identities.is_empty() || self.converts(),
+            "these flags select nothing; pass --defaulting, --programmatic-validation or --conversion"
+        );
+        Ok(identities)
+    }
+}
+
+/// The one resource whose versions `--conversion` is about.
+pub fn hub(resources: &[Resource]) -> Result<&Resource> {
+    match resources {
+        [hub] if !crate::model::catalogue::is_built_in(&hub.group) => Ok(hub),
+        _ => bail!(
+            "--conversion is for one custom resource, as Kubernetes converts its own kinds itself; pass that resource's --group, --version and --kind"
+        ),
+    }
+}

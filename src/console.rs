@@ -1,0 +1,85 @@
+//! What the user reads: results on stdout, messages on stderr, colour only on a terminal.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::markers::Report;
+
+/// For headings and commands.
+pub const BOLD: Style = Style::new().bold();
+/// For what matters least.
+pub const DIM: Style = Style::new().dimmed();
+/// For additions and successes.
+pub const GREEN: Style = AnsiColor::Green.on_default();
+/// For changes and warnings.
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+/// For removals and errors.
+pub const RED: Style = AnsiColor::Red.on_default();
+
+/// Writes a line of the result, as `println!` does, but gives an error rather than a panic.
+#[macro_export]
+macro_rules! say {
+    ($($argument:tt)*) => {
+        std::io::Write::write_all(&mut anstream::stdout(), (format!($($argument)*) + "\n").as_bytes())
+    };
+}
+
+/// `text` with control characters spelt out, so that it cannot steer a terminal or forge a line.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| {
+            if c.is_control() {
+                c.escape_default().collect()
+            } else {
+                vec![c]
+            }
+        })
+        .collect()
+}
+
+fn message(style: Style, label: &str, text: impl Display) {
+    let lines: Vec<_> = text.to_string().lines().map(printable).collect();
+    // With stderr closed, there is nobody left to tell.
+    let _ = writeln!(
+        anstream::stderr(),
+        "{0}{label}:{0:#} {1}",
+        style.bold(),
+        lines.join("\n")
+    );
+}
+
+/// Says something in passing.
+pub fn note(text: impl Display) {
+    message(Style::new(), "note", text);
+}
+
+/// Says that something is probably not what the user wants.
+pub fn warning(text: impl Display) {
+    message(YELLOW, "warning", text);
+}
+
+/// Shows the problems found in markers.
+pub fn report(report: &Report) {
+    let _ = write!(anstream::stderr(), "{}", report.styled());
+}
+
+/// Says why the command failed.
+pub fn error(error: &anyhow::Error) {
+    match error.downcast_ref::<Report>() {
+        Some(problems) => {
+            report(problems);
+            let count = problems.error_count();
+            message(
+                RED,
+                "error",
+                format!(
+                    "found {count} problem{} in the project's source; nothing was changed",
+                    if count == 1 { "" } else { "s" }
+                ),
+            );
+        }
+        None => message(RED, "error", format!("{error:#}")),
+    }
+}

@@ -1,0 +1,19 @@
+//! The parts of the `kb-rs` command. `docs/code-map.md` says what each knows and does not know.
+//!
+//! This library serves the binary, its tests and its tools; it is not a stable API.
+
+pub mod cluster;
+pub mod commands;
+pub mod console;
+pub mod interrupt;
+pub mod markers;
+pub mod model;
+pub mod plan;
+pub mod project;
+pub mod render;
+pub mod scaffold;
+pub mod text;
+pub mod yaml;
+
+/// This release of kb-rs.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

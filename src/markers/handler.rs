@@ -1,0 +1,297 @@
+//! From all the markers on one function to its webhooks.
+
+use super::definitions::{Marker, MarkerKind, VALUE};
+use super::diagnostic::{Diagnostic, Report};
+use super::modules::Modules;
+use super::reach::{self, ObjectType};
+use super::{Function, Scanned, validate, webhook};
+use crate::model::blueprint::Registration;
+use crate::model::exemption::{Exemption, OwnNames};
+use crate::model::lookup::Known;
+use crate::model::selector::Selector;
+use crate::model::settings::Settings;
+use crate::model::webhook::{Enforcement, FailurePolicy, MatchCondition, Phase, Webhook};
+
+/// What every handler is checked against.
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub known: &'a Known<'a>,
+    pub modules: &'a Modules,
+    pub own: &'a OwnNames,
+}
+
+/// A registration, and the first marker that it came from.
+pub struct Marked<'a> {
+    pub registration: Registration,
+    pub marker: &'a Marker,
+}
+
+/// What a handler's `+kb-rs:` markers add to each of its webhooks.
+#[derive(Default)]
+struct Additions<'a> {
+    namespace_selectors: Vec<(Selector, &'a Marker)>,
+    object_selectors: Vec<(Selector, &'a Marker)>,
+    conditions: Vec<MatchCondition>,
+    exemption: Option<Exemption>,
+    warn_only: Option<&'a Marker>,
+}
+
+pub fn read<'a>(
+    file: &Scanned,
+    function: &Function,
+    markers: &[&'a Marker],
+    context: &Context,
+    report: &mut Report,
+) -> Vec<Marked<'a>> {
+    let has = |kind| markers.iter().any(|marker| marker.kind == kind);
+    if !has(MarkerKind::Webhook) && !file.has_bad_markers {
+        let message = format!(
+            "`{}` has no `+kubebuilder:webhook` marker for this one to add to; put both above the same function",
+            function.name_span.text()
+        );
+        report.add(Diagnostic::error(&markers[0].name_span, message));
+    }
+    let additions = Additions::read(markers, report);
+    let handler = report
+        .keep(context.modules.reach_function(file, function))
+        .unwrap_or_default();
+    let workloads = has(MarkerKind::Workloads);
+
+    let mut marked = Vec::<Marked>::new();
+    for marker in markers
+        .iter()
+        .filter(|marker| marker.kind == MarkerKind::Webhook)
+    {
+        let phase = webhook::phase(marker);
+        let mut webhook = webhook::read(marker, report);
+        let path = validate::webhook(phase, &webhook, marker, report);
+        let object = report.keep(object_type(file, function, marker, workloads));
+        for rule in webhook
+            .rules
+            .iter()
+            .filter(|rule| validate::is_valid_rule(rule) && !has(MarkerKind::Unlisted))
+        {
+            let errors_before = report.error_count();
+            reach::check_matches(rule, marker, context.known, report);
+            if let Some(object) = object
+                .as_ref()
+                .filter(|_| report.error_count() == errors_before)
+            {
+                reach::check_fit(rule, marker, object, context.known, report);
+            }
+        }
+        additions.add_to(phase, &mut webhook, report);
+
+        let without_rules = |webhook: &Webhook| Webhook {
+            rules: Vec::new(),
+            ..webhook.clone()
+        };
+        let twin = marked
+            .iter_mut()
+            .map(|other| &mut other.registration)
+            .find(|other| {
+                other.phase == phase && without_rules(&other.webhook) == without_rules(&webhook)
+            });
+        match (twin, path) {
+            (Some(twin), _) => twin.webhook.rules.extend(webhook.rules),
+            (None, Some(path)) => {
+                let enforcement = if additions.warn_only.is_some() {
+                    Enforcement::Warn
+                } else {
+                    Enforcement::Deny
+                };
+                let (handler, place, exemption) =
+                    (handler.clone(), marker.span.place(), Exemption::default());
+                marked.push(Marked {
+                    registration: Registration {
+                        phase,
+                        webhook,
+                        path,
+                        handler,
+                        place,
+                        exemption,
+                        enforcement,
+                        workloads,
+                    },
+                    marker,
+                });
+            }
+            (None, None) => {}
+        }
+    }
+
+    for Marked {
+        registration,
+        marker,
+    } in &mut marked
+    {
+        let by_default = || {
+            Exemption::default_for(
+                &registration.webhook.rules,
+                &context.settings.exempt_namespaces,
+            )
+        };
+        registration.exemption = additions.exemption.clone().unwrap_or_else(by_default);
+        let conditions = registration.manifest(context.own).match_conditions;
+        report.keep(
+            validate::condition_list(&conditions)
+                .map_err(|error| Diagnostic::error(&marker.name_span, error)),
+        );
+    }
+    marked
+}
+
+/// The handler's first parameter, which must be mutable exactly when the webhook mutates.
+fn object_type<'a>(
+    file: &Scanned,
+    function: &'a Function,
+    marker: &Marker,
+    workloads: bool,
+) -> Result<ObjectType<'a>, Diagnostic> {
+    let is_mutating = webhook::phase(marker) == Phase::Mutating;
+    let reference = if is_mutating { "&mut " } else { "&" };
+    let [object, _, _] = &function.parameters[..] else {
+        let signature = format!(
+            "pub async fn {}(object: {reference}T, request: &Request<T>, state: &State) -> Verdict",
+            function.name_span.text()
+        );
+        return Err(
+            Diagnostic::error(&function.name_span, "a handler takes three parameters")
+                .related(&marker.name_span, "this marker makes it a handler")
+                .help(format!("write `{signature}`")),
+        );
+    };
+    if object.mutable != Some(is_mutating) {
+        let message = format!(
+            "a {} handler takes its object as `{reference}T`; change the parameter, or `mutating`",
+            webhook::phase(marker)
+        );
+        return Err(Diagnostic::error(marker.span_of("mutating", None), message)
+            .related(&object.span, "the handler's type"));
+    }
+    Ok(ObjectType {
+        span: &object.span,
+        paths: object
+            .type_paths
+            .first()
+            .map(|path| file.outline.resolve(path))
+            .unwrap_or_default(),
+        workloads,
+    })
+}
+
+impl<'a> Additions<'a> {
+    fn read(markers: &[&'a Marker], report: &mut Report) -> Self {
+        let mut additions = Self::default();
+        for (index, marker) in markers.iter().enumerate() {
+            let is_single = matches!(marker.kind, MarkerKind::Exempt | MarkerKind::Enforcement);
+            if let Some(first) = markers[..index]
+                .iter()
+                .find(|other| is_single && other.kind == marker.kind)
+            {
+                report.add(
+                    Diagnostic::error(
+                        &marker.name_span,
+                        "a handler takes this marker once; keep one of them",
+                    )
+                    .related(&first.name_span, "first given here"),
+                );
+            }
+            report.keep(additions.add(marker));
+        }
+        additions
+    }
+
+    fn add(&mut self, marker: &'a Marker) -> Result<(), Diagnostic> {
+        match marker.kind {
+            MarkerKind::NamespaceSelector => self
+                .namespace_selectors
+                .push((marker.required(VALUE)?, marker)),
+            MarkerKind::ObjectSelector => self
+                .object_selectors
+                .push((marker.required(VALUE)?, marker)),
+            MarkerKind::Enforcement => {
+                self.warn_only =
+                    (marker.required::<Enforcement>(VALUE)? == Enforcement::Warn).then_some(marker)
+            }
+            MarkerKind::Exempt => self.exemption = Some(exemption(marker)?),
+            MarkerKind::MatchCondition => {
+                let condition = MatchCondition {
+                    name: marker.required("name")?,
+                    expression: marker.required("expression")?,
+                };
+                validate::condition_name(&condition.name)
+                    .map_err(|error| Diagnostic::error(marker.span_of("name", None), error))?;
+                super::cel::check(&condition.expression).map_err(|error| {
+                    Diagnostic::error(marker.span_of("expression", None), error)
+                })?;
+                self.conditions.push(condition);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_to(&self, phase: Phase, webhook: &mut Webhook, report: &mut Report) {
+        let only_connects = webhook
+            .rules
+            .iter()
+            .flat_map(|rule| &rule.operations)
+            .all(|operation| *operation == crate::model::rule::Operation::Connect);
+        if let Some((_, marker)) = self
+            .object_selectors
+            .first()
+            .filter(|_| only_connects && !webhook.rules.is_empty())
+        {
+            report.add(Diagnostic::error(&marker.name_span, "a CONNECT request has no labels, so this selector never matches; use `+kb-rs:namespaceSelector`, or read the Pod in the handler"));
+        }
+        for (selectors, combined) in [
+            (&self.namespace_selectors, &mut webhook.namespace_selector),
+            (&self.object_selectors, &mut webhook.object_selector),
+        ] {
+            for (selector, marker) in selectors {
+                let combined = combined.get_or_insert_default();
+                combined.and(selector);
+                report.keep(
+                    validate::selector(combined)
+                        .map_err(|error| Diagnostic::error(marker.span_of(VALUE, None), error)),
+                );
+            }
+        }
+        webhook
+            .match_conditions
+            .extend(self.conditions.iter().cloned());
+        if let Some(marker) = self.warn_only {
+            webhook.failure_policy = Some(FailurePolicy::Ignore);
+            if phase == Phase::Mutating {
+                report.add(Diagnostic::error(
+                    marker.span_of(VALUE, None),
+                    "only a validator can be set to warn; remove this marker",
+                ));
+            }
+        }
+    }
+}
+
+fn exemption(marker: &Marker) -> Result<Exemption, Diagnostic> {
+    let mut exemption = Exemption::default();
+    let usage = "write `+kb-rs:exempt=none`, or a list such as `+kb-rs:exempt=self;kube-system`";
+    let items = marker.list(VALUE);
+    if items.is_empty() {
+        return Err(Diagnostic::error(&marker.name_span, "this list is empty").help(usage));
+    }
+    for item in items {
+        match item.text.as_str() {
+            "none" if items.len() == 1 => {}
+            "none" => {
+                return Err(Diagnostic::error(&item.span, "`none` must stand alone").help(usage));
+            }
+            "self" => exemption.own = true,
+            name => exemption.namespaces.push(
+                name.parse()
+                    .map_err(|error| Diagnostic::error(&item.span, error).help(usage))?,
+            ),
+        }
+    }
+    Ok(exemption)
+}

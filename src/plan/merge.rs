@@ -1,0 +1,70 @@
+//! Three-way merges of the files that kb-rs scaffolds and the user then owns.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use diffy::{ConflictStyle, MergeOptions};
+
+use super::{Files, Plan};
+
+/// Where each file is kept as kb-rs last rendered it.
+const BASE_FOLDER: &str = ".kb-rs/base";
+
+/// Keeps tools from taking a base for the real thing, such as a `.gitignore` or a `Cargo.toml`.
+const BASE_SUFFIX: &str = ".base";
+
+/// What a merge leaves for the user to look at.
+#[derive(Debug, Default)]
+pub struct Merged {
+    /// Files that now hold conflict markers.
+    pub conflicts: Vec<String>,
+    /// Files that the scaffold no longer has, kept because the user edited them.
+    pub orphans: Vec<String>,
+}
+
+fn base_path(path: &str) -> String {
+    format!("{BASE_FOLDER}/{path}{BASE_SUFFIX}")
+}
+
+impl Plan {
+    /// `path` as kb-rs last rendered it.
+    pub fn base(&self, path: &str) -> Result<Option<String>> {
+        self.read(&base_path(path))
+    }
+
+    /// Carries the difference between the recorded bases and `rendered` into the user's files.
+    pub fn merge(&mut self, rendered: &Files) -> Result<Merged> {
+        let recorded = self.files_under(BASE_FOLDER)?;
+        let recorded = recorded
+            .iter()
+            .filter_map(|path| path[BASE_FOLDER.len() + 1..].strip_suffix(BASE_SUFFIX));
+        let paths: BTreeSet<_> = recorded
+            .chain(rendered.keys().map(String::as_str))
+            .collect();
+        let mut merged = Merged::default();
+        for path in paths {
+            let (base, new) = (self.base(path)?, rendered.get(path));
+            if base.as_ref() == new {
+                continue;
+            }
+            match (self.read(path)?, new) {
+                (None, Some(new)) if base.is_none() => self.write(path, new)?,
+                // What the user deleted stays deleted.
+                (None, _) => {}
+                (users, None) if users == base => self.remove(path)?,
+                (Some(_), None) => merged.orphans.push(path.to_owned()),
+                (Some(users), Some(new)) => {
+                    let result = MergeOptions::new()
+                        .set_conflict_style(ConflictStyle::Merge)
+                        .merge(&base.unwrap_or_default(), &users, new);
+                    if result.is_err() {
+                        merged.conflicts.push(path.to_owned());
+                    }
+                    self.write(path, result.unwrap_or_else(|with_markers| with_markers))?;
+                }
+            }
+            self.set(&base_path(path), new.cloned())?;
+        }
+        Ok(merged)
+    }
+}

@@ -1,0 +1,50 @@
+//! Building a project and running its binary.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+/// Builds the project at `root` for debugging, with cargo's progress on stderr, and gives its binary.
+pub fn build(root: &Path) -> Result<PathBuf> {
+    let output = Command::new("cargo")
+        .args(["build", "--message-format=json-render-diagnostics"])
+        .current_dir(root)
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run cargo; install Rust from https://rustup.rs")?;
+    ensure!(
+        output.status.success(),
+        "the project does not build; fix what cargo reports above"
+    );
+    let messages = String::from_utf8_lossy(&output.stdout);
+    let artifacts = messages
+        .lines()
+        .rev()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let mut servers = artifacts.filter(|artifact| {
+        artifact["target"]["src_path"]
+            .as_str()
+            .is_some_and(|path| Path::new(path).ends_with("src/main.rs"))
+    });
+    servers
+        .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from))
+        .context("cargo built no binary; the server's source must be src/main.rs")
+}
+
+/// The CRD of each of the project's own types, one version in each.
+pub fn print_crds(root: &Path) -> Result<Vec<Value>> {
+    let output = Command::new(build(root)?)
+        .arg("--print-crds")
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run the project's binary")?;
+    ensure!(
+        output.status.success(),
+        "the project's binary could not describe its CRDs; see its message above"
+    );
+    serde_json::from_slice(&output.stdout).context("the project's binary printed something besides its CRDs; print nothing to stdout before `kb_runtime::main`")
+}

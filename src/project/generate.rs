@@ -1,0 +1,139 @@
+//! Planning the files that follow from a project's source.
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::{cargo, settings_file};
+use crate::markers::{self, SourceFile};
+use crate::model::blueprint::Blueprint;
+use crate::model::settings::Settings;
+use crate::plan::Plan;
+use crate::render::{self, GENERATED, Inputs, Placement};
+use crate::{console, yaml};
+
+#[path = "../../runtime/src/testing/marker_record.rs"]
+mod marker_record;
+
+fn sources(plan: &Plan) -> Result<Vec<SourceFile>> {
+    let is_source =
+        |path: &String| path.to_ascii_lowercase().ends_with(".rs") && !path.contains("/.");
+    let read = |path: String| {
+        Ok(SourceFile::new(
+            &path,
+            plan.read(&path)?.unwrap_or_default(),
+        ))
+    };
+    plan.files_under("src")?
+        .into_iter()
+        .filter(is_source)
+        .map(read)
+        .collect()
+}
+
+/// Reads the markers as `plan` will leave them, without showing warnings.
+pub fn read_blueprint(plan: &Plan, settings: &Settings) -> Result<Blueprint> {
+    Ok(markers::read(&sources(plan)?, settings)?.0)
+}
+
+/// Plans routes and manifests from the markers, and shows their warnings. Never runs cargo.
+pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Blueprint> {
+    let sources = sources(plan)?;
+    let (blueprint, warnings) = markers::read(&sources, settings)?;
+    console::report(&warnings);
+
+    let mut record = vec![format!("# {GENERATED}")];
+    record.extend(marker_record::recorded_lines(
+        settings_file::PATH,
+        &plan.read(settings_file::PATH)?.unwrap_or_default(),
+    ));
+    record.extend(
+        sources
+            .iter()
+            .flat_map(|source| marker_record::recorded_lines(source.path(), source.text())),
+    );
+    plan.write(marker_record::RECORD_PATH, record.join("\n") + "\n")?;
+
+    // Until cargo is asked, the CRDs are what they were.
+    let mut crds = Vec::new();
+    for path in render::crds::own_paths(&blueprint) {
+        crds.extend(
+            plan.read(&path)?
+                .and_then(|text| yaml::parse_all::<Value>(&text).ok()?.pop()),
+        );
+    }
+    plan_rendered(plan, settings, &blueprint, &crds)?;
+    Ok(blueprint)
+}
+
+/// Plans the CRDs, by building the project. Its routes on disk must be fresh.
+pub fn plan_from_types(plan: &mut Plan, settings: &Settings, blueprint: &Blueprint) -> Result<()> {
+    if blueprint.own_crds().is_empty() {
+        return Ok(());
+    }
+    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(plan.root())?)?;
+    plan_rendered(plan, settings, blueprint, &crds)
+}
+
+fn plan_rendered(
+    plan: &mut Plan,
+    settings: &Settings,
+    blueprint: &Blueprint,
+    crds: &[Value],
+) -> Result<()> {
+    let files = render::all(&Inputs {
+        settings,
+        blueprint,
+        crds,
+        placement: &placement(plan, settings)?,
+    })?;
+    // A merge may have put a conflict marker above the first line.
+    let is_generated = |text: &str| text.lines().take(2).any(|line| line.contains(GENERATED));
+    let own_crds: Vec<_> = render::crds::own_paths(blueprint).collect();
+    for folder in ["config", "charts"] {
+        for path in plan.files_under(folder)? {
+            let may_be_stale = path.ends_with(".yaml")
+                && !files.contains_key(&path)
+                && !own_crds.contains(&path)
+                && render::is_generated_place(&path);
+            if may_be_stale
+                && plan
+                    .read(&path)
+                    .is_ok_and(|text| text.is_some_and(|text| is_generated(&text)))
+            {
+                plan.remove(&path)?;
+            }
+        }
+    }
+    for (path, text) in files {
+        ensure!(
+            plan.read(&path)?
+                .is_none_or(|old| old.trim().is_empty() || is_generated(&old)),
+            "kb-rs would overwrite {path}, which it did not write; move what you need from it to another file, then delete it"
+        );
+        plan.write(&path, text)?;
+    }
+    Ok(())
+}
+
+/// The namespace and prefix that `config/default` sets, which the user may have changed.
+fn placement(plan: &Plan, settings: &Settings) -> Result<Placement> {
+    let text = plan
+        .read("config/default/kustomization.yaml")?
+        .unwrap_or_default();
+    let kustomization = yaml::parse_all::<Value>(&text)
+        .ok()
+        .and_then(|mut documents| documents.pop());
+    Ok(match kustomization {
+        Some(fields) => {
+            let field = |name: &str| fields[name].as_str().map(str::to_owned);
+            Placement {
+                namespace: field("namespace").unwrap_or_else(|| settings.namespace()),
+                prefix: field("namePrefix").unwrap_or_default(),
+            }
+        }
+        None => Placement {
+            namespace: settings.namespace(),
+            prefix: format!("{}-", settings.project_name),
+        },
+    })
+}

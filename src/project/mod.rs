@@ -1,0 +1,69 @@
+//! A project on disk: finding it, its settings, keeping it in step, and calling cargo.
+
+pub mod cargo;
+pub mod dependencies;
+pub mod generate;
+pub mod settings_file;
+pub mod stubs;
+pub mod upgrade;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::model::settings::Settings;
+use crate::plan::{Lock, Plan};
+
+/// An open project. No other kb-rs command works on it until this is dropped.
+#[derive(Debug)]
+pub struct Project {
+    /// The folder that holds `PROJECT`.
+    pub root: PathBuf,
+    /// What `PROJECT` says.
+    pub settings: Settings,
+    _lock: Lock,
+}
+
+impl Project {
+    /// Opens the project that the working folder is in, whichever kb-rs it was made by.
+    pub fn find() -> Result<Self> {
+        let here = std::env::current_dir().context("cannot find the working folder")?;
+        let root = here
+            .ancestors()
+            .find(|folder| folder.join(settings_file::PATH).is_file());
+        Self::open(root.context("there is no PROJECT file in this folder or above it; change to a project, or start one with `kb-rs init`")?)
+    }
+
+    /// As [`Self::find`], but only if this kb-rs's routes and manifests fit the project.
+    pub fn find_current() -> Result<Self> {
+        let project = Self::find()?;
+        upgrade::ensure_current(&project.plan(), &project.settings)?;
+        Ok(project)
+    }
+
+    /// Opens the project whose `PROJECT` is in `root`.
+    pub fn open(root: &Path) -> Result<Self> {
+        // Read before locking too, so that another tool's project is refused by name.
+        let read = || {
+            settings_file::parse(
+                &Plan::new(root)
+                    .read(settings_file::PATH)?
+                    .unwrap_or_default(),
+            )
+        };
+        read()?;
+        let lock = Lock::acquire(root, || {
+            crate::console::note("waiting for another kb-rs command in this project")
+        })?;
+        Ok(Self {
+            root: root.to_owned(),
+            settings: read()?,
+            _lock: lock,
+        })
+    }
+
+    /// An empty plan for this project.
+    pub fn plan(&self) -> Plan {
+        Plan::new(&self.root)
+    }
+}

@@ -1,0 +1,60 @@
+//! Reading and writing `PROJECT`.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use crate::model::settings::{FORMAT_VERSION, Settings};
+use crate::yaml;
+
+/// The file's name, in the project's root.
+pub const PATH: &str = "PROJECT";
+
+/// Reads the text of `PROJECT`.
+pub fn parse(text: &str) -> Result<Settings> {
+    ensure!(
+        !text.contains("\n<<<<<<<"),
+        "PROJECT holds a merge conflict; resolve it, then run `kb-rs update`"
+    );
+    let documents: Vec<Value> = yaml::parse_all(text).context("PROJECT is not valid YAML")?;
+    let [document] = &documents[..] else {
+        bail!(
+            "PROJECT must hold one YAML document, but holds {}; restore it from version control",
+            documents.len()
+        );
+    };
+    ensure!(
+        document.get("layout").is_none(),
+        "this is a Go kubebuilder project, which kb-rs cannot work on; run `kb-rs init` in a new folder and paste its markers there"
+    );
+    let format = document["formatVersion"].as_u64().context("PROJECT has no numeric `formatVersion`, so it is not a kb-rs project's; restore it from version control")?;
+    ensure!(
+        format <= FORMAT_VERSION.into(),
+        "PROJECT has format version {format}, and kb-rs {} reads up to {FORMAT_VERSION}; install kb-rs {}",
+        crate::VERSION,
+        document["cliVersion"]
+            .as_str()
+            .unwrap_or("in a newer version"),
+    );
+    let settings: Settings = yaml::parse_all(text)
+        .context("PROJECT has a bad setting")?
+        .remove(0);
+    settings.validate().context("PROJECT has a bad setting")?;
+    Ok(settings)
+}
+
+/// The text of a `PROJECT` that holds `settings`.
+pub fn write(settings: &Settings) -> Result<String> {
+    Ok(format!(
+        "# This project's settings. Change them with `kb-rs edit`.\n{}",
+        yaml::write(settings)?
+    ))
+}
+
+/// `text` changed to hold `settings`, keeping its comments where the change allows.
+pub fn rewrite(text: &str, settings: &Settings) -> Result<String> {
+    let plain = write(settings)?;
+    let merged = diffy::merge(&write(&parse(text)?)?, text, &plain).ok();
+    Ok(merged
+        .filter(|merged| parse(merged).is_ok_and(|read| read == *settings))
+        .unwrap_or(plain))
+}

@@ -1,0 +1,157 @@
+//! CRDs: merging their versions, and wiring them to the converter.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{Inputs, Placement, yaml_file};
+use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
+use crate::model::names::shorten;
+use crate::model::webhook::{NAMESPACE_PLACEHOLDER, SERVICE_PLACEHOLDER};
+use crate::plan::Files;
+
+/// kubebuilder's name for a CRD's file: `<group>_<plural>.yaml`.
+fn file_name(crd: &str) -> String {
+    let (plural, group) = crd.split_once('.').unwrap_or((crd, ""));
+    format!("{}.yaml", shorten(&format!("{group}_{plural}"), 200, '_'))
+}
+
+fn base_path(crd: &str) -> String {
+    format!("config/crd/bases/{}", file_name(crd))
+}
+
+/// The files that hold the project's own CRDs.
+pub fn own_paths(blueprint: &Blueprint) -> impl Iterator<Item = String> {
+    blueprint.own_crds().into_iter().map(|crd| base_path(&crd))
+}
+
+/// The name of `crd`.
+pub fn name_of(crd: &Value) -> &str {
+    crd["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+/// One CRD for each kind, from one for each version. Markers say which are stored and served.
+pub fn merge_versions(blueprint: &Blueprint, singles: Vec<Value>) -> Result<Vec<Value>> {
+    let mut kinds: Vec<_> = blueprint.kinds.iter().filter(|kind| kind.is_own).collect();
+    // The stored version comes first, and so supplies the short names and categories.
+    kinds.sort_by_key(|kind| !kind.is_stored);
+    let mut merged = BTreeMap::<String, Value>::new();
+    for kind in kinds {
+        let (name, version) = (kind.resource.crd_name(), &*kind.resource.version);
+        let single = singles
+            .iter()
+            .find(|crd| name_of(crd) == name && crd["spec"]["versions"][0]["name"] == version);
+        let mut single = single.with_context(|| format!("the project's binary does not define {name} {version}; src/main.rs must pass `webhooks::routes()` to `kb_runtime::main`"))?.clone();
+        let mut entry = single["spec"]["versions"][0].take();
+        entry["storage"] = kind.is_stored.into();
+        entry["served"] = kind.is_served.into();
+        single["spec"]["versions"] = json!([]);
+        if let Some(versions) =
+            merged.entry(name).or_insert(single)["spec"]["versions"].as_array_mut()
+        {
+            versions.push(entry);
+            versions.sort_by_key(|entry| entry["name"].as_str().map(str::to_owned));
+        }
+    }
+    Ok(merged.into_values().collect())
+}
+
+/// The part of a CRD that sends its conversions to the server.
+pub(super) fn conversion_patch(crd: &str, placement: &Placement) -> Value {
+    let service = json!({"name": format!("{}{SERVICE_PLACEHOLDER}", placement.prefix), "namespace": placement.namespace, "path": CONVERSION_PATH});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        // The server that knows a new version must be running before the API server asks for it.
+        "metadata": {"name": crd, "annotations": {"argocd.argoproj.io/sync-wave": "1"}},
+        "spec": {"conversion": {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"service": service}}}},
+    })
+}
+
+pub(super) fn files(inputs: &Inputs) -> Result<Files> {
+    let mut files = Files::new();
+    for crd in inputs.crds {
+        files.insert(base_path(name_of(crd)), yaml_file([crd])?);
+    }
+    let own = inputs.blueprint.own_crds();
+    let (own_converted, foreign): (Vec<_>, Vec<_>) = inputs
+        .blueprint
+        .converted_crds()
+        .into_iter()
+        .partition(|crd| own.contains(crd));
+    let own_converted: Vec<_> = own_converted
+        .into_iter()
+        .filter(|name| inputs.crds.iter().any(|crd| name_of(crd) == name))
+        .collect();
+    let bases = inputs
+        .crds
+        .iter()
+        .map(|crd| format!("bases/{}", file_name(name_of(crd))))
+        .collect();
+    files.extend(kustomization(inputs, "config/crd", bases, &own_converted)?);
+    if !foreign.is_empty() {
+        files.extend(kustomization(
+            inputs,
+            "config/crd/foreign",
+            Vec::new(),
+            &foreign,
+        )?);
+    }
+    Ok(files)
+}
+
+/// A kustomization that wires `converted` CRDs: as patches on `bases`, or alone for a foreign CRD.
+fn kustomization(
+    inputs: &Inputs,
+    folder: &str,
+    bases: Vec<String>,
+    converted: &[String],
+) -> Result<Files> {
+    let is_foreign = bases.is_empty() && !converted.is_empty();
+    let role = if is_foreign { "foreign-crd" } else { "crd" };
+    let variable = format!("{}-{role}", inputs.settings.project_name)
+        .to_ascii_uppercase()
+        .replace('-', "_");
+    let mut files = Files::new();
+    let mut wiring = Vec::new();
+    for crd in converted {
+        let mut patch = conversion_patch(
+            crd,
+            &Placement {
+                namespace: NAMESPACE_PLACEHOLDER.to_owned(),
+                prefix: String::new(),
+            },
+        );
+        if inputs.settings.certs == crate::model::settings::Certs::CertManager {
+            patch["metadata"]["annotations"]["cert-manager.io/inject-ca-from"] =
+                format!("$({variable}_NAMESPACE)/$({variable}_CERTIFICATE)").into();
+        }
+        wiring.push(format!("conversion/{}", file_name(crd)));
+        files.insert(
+            format!("{folder}/conversion/{}", file_name(crd)),
+            yaml_file([&patch])?,
+        );
+    }
+    let (resources, patches) = if is_foreign {
+        (wiring, Vec::new())
+    } else {
+        (bases, wiring)
+    };
+    let context = json!({
+        "resources": resources, "patches": patches, "converts": !converted.is_empty(), "role": role, "anchor": if is_foreign { "ForeignCrdName" } else { "CrdName" }, "variable": variable,
+        "namespace": inputs.placement.namespace, "prefix": inputs.placement.prefix,
+    });
+    let extras = if converted.is_empty() {
+        &[][..]
+    } else {
+        &["conversion/names.yaml", "conversion/references.yaml"]
+    };
+    for file in ["kustomization.yaml"].iter().chain(extras) {
+        files.insert(
+            format!("{folder}/{file}"),
+            inputs.template(&format!("config/crd/{file}"), context.clone())?,
+        );
+    }
+    Ok(files)
+}

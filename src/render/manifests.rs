@@ -1,0 +1,103 @@
+//! The Kubernetes objects that follow from markers, for kustomize and Helm alike.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Inputs, Placement};
+use crate::model::blueprint::Blueprint;
+use crate::model::exemption::OwnNames;
+use crate::model::rbac::Role;
+use crate::model::webhook::{NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER};
+
+const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+
+/// Both webhook configurations, even if empty, so that applying them removes a deleted webhook.
+pub fn configurations(blueprint: &Blueprint, own: &OwnNames, placement: &Placement) -> [Value; 2] {
+    [Phase::Mutating, Phase::Validating].map(|phase| {
+        let registrations = blueprint.registrations.iter().filter(|registration| registration.phase == phase);
+        let mut webhooks: Vec<_> = registrations.map(|registration| registration.manifest(own)).collect();
+        let services = webhooks.iter_mut().filter_map(|webhook| webhook.client_config.service.as_mut());
+        for service in services.filter(|service| service.name == SERVICE_PLACEHOLDER && service.namespace == NAMESPACE_PLACEHOLDER) {
+            service.name.insert_str(0, &placement.prefix);
+            service.namespace.clone_from(&placement.namespace);
+        }
+        json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": phase.configuration_kind(),
+            "metadata": {"name": format!("{}{}", placement.prefix, blueprint.configuration_name(phase))},
+            "webhooks": webhooks,
+        })
+    })
+}
+
+/// The namespace of a Role that does not hold in the project's own.
+pub(super) fn other_namespace(role: &Role) -> Option<&str> {
+    role.namespace
+        .as_deref()
+        .filter(|namespace| *namespace != NAMESPACE_PLACEHOLDER)
+}
+
+/// A role's name once installed, before any prefix. kustomize passes every Role through one
+/// namespace, where two of the same name would collide.
+pub(super) fn installed_name(role: &Role) -> String {
+    other_namespace(role).map_or(role.name.clone(), |namespace| {
+        format!("{}-in-{namespace}", role.name)
+    })
+}
+
+fn role_kind(role: &Role) -> &'static str {
+    if role.namespace.is_some() {
+        "Role"
+    } else {
+        "ClusterRole"
+    }
+}
+
+fn metadata(role: &Role, name: &str, placement: &Placement) -> Value {
+    let mut metadata = json!({"name": format!("{}{name}", placement.prefix)});
+    if role.namespace.is_some() {
+        metadata["namespace"] = other_namespace(role).unwrap_or(&placement.namespace).into();
+    }
+    metadata
+}
+
+/// The Role or ClusterRole, under `name`.
+pub(super) fn role(role: &Role, name: &str, placement: &Placement) -> Value {
+    json!({"apiVersion": format!("{RBAC_GROUP}/v1"), "kind": role_kind(role), "metadata": metadata(role, name, placement), "rules": role.rules})
+}
+
+/// Grants `role` to the server's ServiceAccount.
+pub(super) fn binding(role: &Role, placement: &Placement) -> Value {
+    let metadata = metadata(role, &installed_name(role), placement);
+    json!({
+        "apiVersion": format!("{RBAC_GROUP}/v1"),
+        "kind": format!("{}Binding", role_kind(role)),
+        "metadata": metadata,
+        "roleRef": {"apiGroup": RBAC_GROUP, "kind": role_kind(role), "name": metadata["name"]},
+        "subjects": [{"kind": "ServiceAccount", "name": format!("{}controller-manager", placement.prefix), "namespace": placement.namespace}],
+    })
+}
+
+/// The YAML that lets replicas write `caBundle`, and nothing else.
+pub(super) fn ca_injection(inputs: &Inputs, placement: &Placement) -> Result<String> {
+    let blueprint = inputs.blueprint;
+    let configuration = |phase| {
+        let name = format!(
+            "{}{}",
+            placement.prefix,
+            blueprint.configuration_name(phase)
+        );
+        json!({"group": "admissionregistration.k8s.io", "resource": format!("{phase}webhookconfigurations"), "names": [name]})
+    };
+    let mut targets = vec![
+        configuration(Phase::Mutating),
+        configuration(Phase::Validating),
+    ];
+    // An empty list of names would mean every CRD.
+    if !blueprint.conversions.is_empty() {
+        targets.push(json!({"group": "apiextensions.k8s.io", "resource": "customresourcedefinitions", "names": blueprint.converted_crds()}));
+    }
+    let context =
+        json!({"prefix": placement.prefix, "namespace": placement.namespace, "targets": targets});
+    inputs.template("config/generated/ca-injection.yaml", context)
+}

@@ -1,0 +1,81 @@
+//! The module lists and the route table.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Inputs;
+use crate::model::blueprint::Blueprint;
+use crate::model::webhook::Enforcement;
+use crate::plan::Files;
+
+pub fn files(inputs: &Inputs) -> Result<Files> {
+    let blueprint = inputs.blueprint;
+    let file = |folder: &str| {
+        let path = format!("src/{folder}/mod.rs");
+        let context = json!({"modules": declarations(&blueprint.modules, &[folder.to_owned()]), "routes": routes(blueprint)});
+        Ok((path.clone(), inputs.template(&path, context)?))
+    };
+    ["api", "webhooks"].into_iter().map(file).collect()
+}
+
+/// The `pub mod` lines for what is directly in `parent`; a folder becomes an inline module.
+fn declarations(modules: &BTreeSet<Vec<String>>, parent: &[String]) -> String {
+    let indent = "    ".repeat(parent.len() - 1);
+    let within = modules
+        .range(parent.to_vec()..)
+        .take_while(|module| module.starts_with(parent));
+    let declare = |module: &Vec<String>| match declarations(modules, module) {
+        inner if inner.is_empty() => format!("{indent}pub mod {};\n", module[parent.len()]),
+        inner => format!(
+            "{indent}pub mod {} {{\n{inner}{indent}}}\n",
+            module[parent.len()]
+        ),
+    };
+    within
+        .filter(|module| module.len() == parent.len() + 1)
+        .map(declare)
+        .collect()
+}
+
+/// The calls that build the table. Paths are checked names, and `{:?}` quotes them as Rust does.
+fn routes(blueprint: &Blueprint) -> Vec<String> {
+    let mut served = BTreeSet::new();
+    let mut calls = Vec::new();
+    for registration in blueprint
+        .registrations
+        .iter()
+        .filter(|registration| served.insert(&registration.path))
+    {
+        let suffix = if registration.workloads {
+            "_workloads"
+        } else {
+            ""
+        };
+        let warn_only = if registration.enforcement == Enforcement::Warn {
+            ".warn_only()"
+        } else {
+            ""
+        };
+        calls.push(format!(
+            ".{}{suffix}({:?}, {}){warn_only}",
+            registration.phase,
+            registration.path,
+            registration.handler[1..].join("::")
+        ));
+    }
+    calls.extend(
+        blueprint
+            .conversions
+            .iter()
+            .map(|conversion| format!(".converting(crate::{})", conversion.function.join("::"))),
+    );
+    let own_types = blueprint
+        .kinds
+        .iter()
+        .filter(|kind| kind.is_own)
+        .filter_map(|kind| kind.resource.rust_type.as_ref());
+    calls.extend(own_types.map(|path| format!(".defining::<{path}>()")));
+    calls
+}

@@ -1,0 +1,171 @@
+//! A handler's file: its markers, its function and its tests.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{MAX_WIDTH, spare_if_too_wide, templates};
+use crate::model::catalogue::{Resource, is_built_in};
+use crate::model::rule::{Operation, Rule};
+use crate::model::rust::TypePath;
+use crate::model::settings::Settings;
+use crate::model::stub::{Stub, Subject};
+use crate::model::webhook::{Enforcement, Phase};
+use crate::yaml;
+
+/// The text of `stub`'s file. Its tests read `sample_file`, or else hold a sample of their own.
+pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Result<String> {
+    let identity = &stub.identity;
+    let is_mutating = identity.phase == Phase::Mutating;
+    let is_workloads = matches!(identity.subject, Subject::Workloads);
+    let (variable, rust_type) = identity.parameter();
+    let type_name = rust_type
+        .as_ref()
+        .map_or("DynamicObject".to_owned(), TypePath::local_name);
+
+    let mut markers: Vec<_> = stub
+        .rules
+        .iter()
+        .map(|rule| marker(stub, rule, settings))
+        .collect();
+    markers.extend(is_workloads.then(|| "+kb-rs:workloads".to_owned()));
+    markers.extend(
+        (stub.enforcement == Enforcement::Warn).then(|| "+kb-rs:enforcement=warn".to_owned()),
+    );
+
+    let resources = identity.resources();
+    let resource = resources
+        .iter()
+        .find(|resource| is_workloads && resource.is("apps", "deployments"))
+        .unwrap_or(&resources[0]);
+    let operation = stub
+        .rules
+        .iter()
+        .find(|rule| rule.names(resource))
+        .map_or(Operation::Create, |rule| rule.operations[0]);
+    let context = json!({
+        "imports": imports(rust_type.as_ref()),
+        "markers": markers,
+        "function": identity.phase.verb(),
+        "signature": signature(identity.phase, &variable, &type_name),
+        "variable": variable,
+        "mutating": is_mutating,
+        "guardsFinalizers": !is_mutating && !is_workloads && resource.subresource.is_none() && stub.rules.iter().any(|rule| rule.has_operation(Operation::Update)),
+        "sampleFile": sample_file.filter(|_| *resource.kind == resource.object_kind),
+        "sample": yaml::write(&sample(resource))?,
+        "subresource": resource.subresource,
+        "call": match operation {
+            Operation::Update => "update(SAMPLE, SAMPLE)",
+            Operation::Delete => "delete(SAMPLE)",
+            Operation::Connect => "connect(SAMPLE)",
+            Operation::Create | Operation::All => "create(SAMPLE)",
+        },
+        "patches": is_mutating && matches!(operation, Operation::Create | Operation::Update),
+    });
+    templates::render("src/webhooks/{handler}.rs", &context).map(spare_if_too_wide)
+}
+
+fn marker(stub: &Stub, rule: &Rule, settings: &Settings) -> String {
+    let verbs: Vec<_> = rule
+        .operations
+        .iter()
+        .map(|verb| verb.to_string().to_lowercase())
+        .collect();
+    format!(
+        "+kubebuilder:webhook:path={},mutating={},failurePolicy={},sideEffects=None,groups={},resources={},verbs={},versions={},name={},admissionReviewVersions=v1",
+        stub.path,
+        stub.identity.phase == Phase::Mutating,
+        stub.failure_policy.to_string().to_lowercase(),
+        if rule.api_groups == [""] {
+            "\"\"".to_owned()
+        } else {
+            rule.api_groups.join(";")
+        },
+        rule.resources.join(";"),
+        verbs.join(";"),
+        rule.api_versions.join(";"),
+        stub.identity.webhook_name(settings),
+    )
+}
+
+/// The `use` lines, grouped and ordered so that rustfmt has nothing to move.
+fn imports(rust_type: Option<&TypePath>) -> String {
+    let mut groups = [
+        vec![],
+        vec!["kb_runtime::prelude::*".to_owned()],
+        vec!["crate::state::State".to_owned()],
+    ];
+    if let Some(path) = rust_type {
+        let group = match path.root() {
+            "k8s_openapi" => 1,
+            _ if path.as_str().starts_with("kb_runtime::connect::") => 1,
+            _ if path.as_str().starts_with("crate::api::") => 2,
+            _ => 0,
+        };
+        groups[group].insert(0, path.import());
+    }
+    let lines = |group: &Vec<String>| {
+        group
+            .iter()
+            .map(|path| format!("use {path};\n"))
+            .collect::<String>()
+    };
+    groups
+        .iter()
+        .filter(|group| !group.is_empty())
+        .map(lines)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// On one line if it fits, and otherwise a parameter to a line, as rustfmt has it.
+fn signature(phase: Phase, variable: &str, type_name: &str) -> String {
+    let reference = if phase == Phase::Mutating {
+        "&mut "
+    } else {
+        "&"
+    };
+    let parameters = [
+        format!("{variable}: {reference}{type_name}"),
+        format!("request: &Request<{type_name}>"),
+        "state: &State".to_owned(),
+    ];
+    let one_line = format!(
+        "pub async fn {}({}) -> Verdict {{",
+        phase.verb(),
+        parameters.join(", ")
+    );
+    if one_line.len() <= MAX_WIDTH {
+        one_line
+    } else {
+        format!(
+            "pub async fn {}(\n    {},\n) -> Verdict {{",
+            phase.verb(),
+            parameters.join(",\n    ")
+        )
+    }
+}
+
+/// A small object of the kind that a request for `resource` carries.
+fn sample(resource: &Resource) -> Value {
+    let mut object =
+        json!({"apiVersion": resource.object_api_version, "kind": resource.object_kind});
+    if resource.operations == [Operation::Connect] {
+        return object;
+    }
+    object["metadata"] = json!({"name": "sample"});
+    let pod = json!({"containers": [{"name": "app", "image": "registry.example.com/app:1.0"}]});
+    let template = json!({"metadata": {"labels": {"app": "sample"}}, "spec": pod});
+    match (&*resource.group, resource.object_kind.as_str()) {
+        (_, "Scale") => object["spec"] = json!({"replicas": 2}),
+        ("", "Pod") => object["spec"] = pod,
+        ("", "PodTemplate") => object["template"] = template,
+        ("batch", "CronJob") => {
+            object["spec"] =
+                json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}})
+        }
+        _ if resource.is_workload() => object["spec"] = json!({"template": template}),
+        (group, _) if !is_built_in(group) => object["spec"] = json!({}),
+        _ => {}
+    }
+    object
+}

@@ -1,0 +1,94 @@
+//! From settings to the text of files. Pure: the same input gives the same bytes on any machine.
+
+pub mod api;
+pub mod handler;
+pub mod imported;
+pub mod templates;
+
+use anyhow::Result;
+use include_dir::{Dir, include_dir};
+use serde_json::json;
+
+use crate::model::catalogue::OPENAPI_FEATURE;
+use crate::model::settings::{Certs, Settings};
+use crate::plan::Files;
+use crate::text::normalize;
+
+static RUNTIME_SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime/src");
+
+/// rustfmt's line limit.
+const MAX_WIDTH: usize = 100;
+
+/// What every template that describes a project can refer to.
+pub fn context(settings: &Settings) -> serde_json::Value {
+    let depth = settings
+        .image_context_path
+        .as_ref()
+        .map_or(0, |path| path.split('/').count());
+    json!({
+        "name": settings.project_name,
+        "namespace": settings.namespace(),
+        "domain": settings.domain,
+        "repository": settings.repo.as_ref().and_then(|repo| repo.url()),
+        "cliVersion": settings.cli_version,
+        "rustVersion": env!("CARGO_PKG_RUST_VERSION"),
+        "openapiFeature": OPENAPI_FEATURE,
+        "certs": {
+            "mode": settings.certs,
+            "self": settings.certs == Certs::SelfManaged,
+            "certManager": settings.certs == Certs::CertManager,
+            "provided": settings.certs == Certs::Provided,
+        },
+        "helm": settings.helm,
+        "ports": settings.ports,
+        "hostNetwork": settings.host_network,
+        "imageContext": if depth == 0 { ".".to_owned() } else { vec![".."; depth].join("/") },
+        "imageContextPath": settings.image_context_path,
+        "variable": settings.project_name.to_ascii_uppercase().replace('-', "_"),
+    })
+}
+
+/// The files that `init` writes and the user then owns. A template that renders to nothing is left out.
+pub fn project(settings: &Settings) -> Result<Files> {
+    let context = context(settings);
+    let mut files = Files::new();
+    for (template, source) in
+        templates::scaffolded().filter(|(path, _)| settings.helm || !path.starts_with("charts/"))
+    {
+        let (path, text) = match template.strip_suffix(".hbs") {
+            Some(path) => (path, templates::render(path, &context)?),
+            None => (template.as_str(), source),
+        };
+        if !text.trim().is_empty() {
+            files.insert(path.replace("{name}", &settings.project_name), text);
+        }
+    }
+    Ok(files)
+}
+
+/// The files of `kb-runtime/`.
+pub fn runtime() -> Files {
+    let mut files: Files = templates::walk(&RUNTIME_SOURCE)
+        .into_iter()
+        .map(|(path, text)| (format!("kb-runtime/src/{path}"), text))
+        .collect();
+    files.insert(
+        "kb-runtime/Cargo.toml".into(),
+        normalize(include_str!("../../runtime/manifest.toml")),
+    );
+    let rustfmt = "# `kb-rs update` replaces this folder, so `cargo fmt --all` must leave it alone.\ndisable_all_formatting = true\n";
+    files.insert("kb-runtime/rustfmt.toml".into(), rustfmt.into());
+    files
+}
+
+/// Tells rustfmt to leave `code` alone if names so long that it would wrap them made it too wide.
+fn spare_if_too_wide(code: String) -> String {
+    let too_wide = code
+        .lines()
+        .any(|line| line.len() > MAX_WIDTH && !line.trim_start().starts_with("//"));
+    if too_wide {
+        format!("#![cfg_attr(rustfmt, rustfmt::skip)]\n{code}")
+    } else {
+        code
+    }
+}

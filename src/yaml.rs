@@ -1,0 +1,45 @@
+//! The one place that reads and writes YAML, agreeing with kubectl on what a bare scalar means.
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// How deep a document may nest.
+pub const MAX_DEPTH: usize = 100;
+
+/// What aliases may add to a text, in nodes. An alias bomb stops here.
+const MAX_REPLAYED: usize = 1_000_000;
+
+/// Parses every document of `text`, leaving out empty ones.
+pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
+    // Callers bound the text, so only what can outgrow it needs a budget of its own.
+    let nodes = 2 * text.len() + MAX_REPLAYED;
+    let options = serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_documents: nodes,
+            max_events: 2 * nodes,
+            max_nodes: nodes,
+            max_total_scalar_bytes: text.len() + 64 * crate::text::MIB,
+            enforce_alias_anchor_ratio: false,
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPLAYED },
+    };
+    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| anyhow!("{error}"))
+}
+
+/// Writes `value` as one document.
+pub fn write(value: &impl Serialize) -> Result<String> {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    Ok(serde_saphyr::to_string_with_options(value, options)?)
+}
+
+/// Writes each of `values` as a document that starts with `---`.
+pub fn write_all<T: Serialize>(values: impl IntoIterator<Item = T>) -> Result<String> {
+    values
+        .into_iter()
+        .map(|value| Ok(format!("---\n{}", write(&value)?)))
+        .collect()
+}

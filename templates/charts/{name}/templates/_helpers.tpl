@@ -1,0 +1,56 @@
+{{/* Starts every name. At most 47 characters, so that <it>-webhook-service fits in 63. */}}
+{{- define "kb.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-%s" .Chart.Name .Release.Name) (hasPrefix .Chart.Name .Release.Name) -}}
+{{- $name = default $name .Values.fullnameOverride | replace "." "-" -}}
+{{- if gt (len $name) 47 -}}
+{{- printf "%s-%s" (trunc 38 $name | trimAll "-") (sha256sum $name | trunc 8) -}}
+{{- else -}}
+{{- $name -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "kb.selector" -}}
+app.kubernetes.io/name: {{ quote .Chart.Name }}
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+{{- end -}}
+
+{{- define "kb.labels" -}}
+app.kubernetes.io/name: {{ quote .Chart.Name }}
+app.kubernetes.io/managed-by: {{ quote .Release.Service }}
+{{- end -}}
+
+{{/* The metadata of a namespaced object. Takes (list $ "name"). */}}
+{{- define "kb.metadata" -}}
+{{- $ := first . -}}
+name: {{ include "kb.fullname" $ }}-{{ last . }}
+namespace: {{ quote $.Release.Namespace }}
+labels:
+  {{- include "kb.labels" $ | nindent 2 }}
+{{- end -}}
+
+{{/* What `kb-rs generate` wrote, with this release's names. It is data, never template source. */}}
+{{- define "kb.generated" -}}
+{{- if not (has .Values.certs.source (list "self" "cert-manager" "provided")) -}}
+{{- fail "certs.source must be self, cert-manager or provided" -}}
+{{- end -}}
+{{- .Files.Get "generated.yaml" | replace "<kb-rs:fullname>" (include "kb.fullname" .) | replace "<kb-rs:namespace>" .Release.Namespace -}}
+{{- end -}}
+
+{{/* One generated object as a document, with the chart's labels. Takes (list $ object). */}}
+{{- define "kb.object" }}
+---
+{{ toYaml (merge (dict "metadata" (dict "labels" (include "kb.labels" (first .) | fromYaml))) (last .)) }}
+{{- end -}}
+
+{{/* Makes the API server trust the certificate. Takes (list $ object clientConfig); edits both. */}}
+{{- define "kb.trust" -}}
+{{- $ := first . -}}
+{{- if eq $.Values.certs.source "cert-manager" -}}
+{{- $from := printf "%s/%s-serving-cert" $.Release.Namespace (include "kb.fullname" $) -}}
+{{- $_ := set (index . 1).metadata.annotations "cert-manager.io/inject-ca-from" $from -}}
+{{- else if and (eq $.Values.certs.source "provided") $.Values.certs.caBundle -}}
+{{- $_ := set (last .) "caBundle" (b64enc $.Values.certs.caBundle) -}}
+{{- else if and (eq $.Values.certs.source "provided") (lookup "v1" "Namespace" "" "default") -}}
+{{- fail "with certs.source=provided, pass the CA: --set-file certs.caBundle=ca.crt" -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,134 @@
+{{- $name := include "kb.fullname" . }}
+{{- $generated := include "kb.generated" . | fromYaml }}
+{{- $selfManaged := eq .Values.certs.source "self" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "kb.metadata" (list . "controller-manager") | nindent 2 }}
+    app.kubernetes.io/component: server
+spec:
+  replicas: {{ .Values.replicaCount }}
+  strategy:
+    rollingUpdate:
+      {{- /* On the host's network, a node's ports fit one replica. */}}
+      maxSurge: {{ ternary 0 1 .Values.hostNetwork }}
+      maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}
+  selector:
+    matchLabels:
+      {{- include "kb.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- toYaml (merge (include "kb.selector" . | fromYaml) .Values.podLabels) | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}-controller-manager
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      terminationGracePeriodSeconds: 45
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" "imagePullSecrets" "topologySpreadConstraints" }}
+      {{- if get $.Values $field }}
+      {{- toYaml (pick $.Values $field) | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- if not .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        matchLabelKeys: [pod-template-hash]
+        labelSelector:
+          matchLabels:
+            {{- include "kb.selector" . | nindent 12 }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: manager
+        image: {{ printf "%s:%v" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        args:
+        - --webhook-port={{ .Values.ports.webhook }}
+        - --health-probe-bind-address=:{{ .Values.ports.health }}
+        - --metrics-bind-address=:{{ .Values.ports.metrics }}
+        {{- if not $selfManaged }}
+        - --webhook-cert-path=/certs
+        {{- end }}
+        {{- with .Values.extraArgs }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+        {{- if or $selfManaged .Values.extraEnv }}
+        env:
+        {{- end }}
+        {{- if $selfManaged }}
+        - name: KB_MUTATING_CONFIGURATION
+          value: {{ $generated.mutatingConfiguration }}
+        - name: KB_VALIDATING_CONFIGURATION
+          value: {{ $generated.validatingConfiguration }}
+        - name: KB_CERT_SECRET
+          value: {{ $name }}-webhook-server-cert
+        - name: KB_SERVICE
+          value: {{ $name }}-webhook-service
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        {{- end }}
+        {{- with .Values.extraEnv }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+        ports:
+        {{- range $port := list "webhook" "health" "metrics" }}
+        - name: {{ $port }}
+          containerPort: {{ get $.Values.ports $port }}
+        {{- end }}
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 2
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 10
+          timeoutSeconds: 5
+        resources:
+          {{- toYaml .Values.resources | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        {{- if not $selfManaged }}
+        volumeMounts:
+        - name: certs
+          mountPath: /certs
+          readOnly: true
+      volumes:
+      - name: certs
+        secret:
+          {{- if eq .Values.certs.source "provided" }}
+          secretName: {{ default (printf "%s-webhook-server-cert" $name) .Values.certs.secretName | quote }}
+          {{- else }}
+          secretName: {{ $name }}-serving-cert
+          {{- end }}
+        {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "kb.metadata" (list . "controller-manager") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "kb.selector" . | nindent 6 }}

@@ -1,0 +1,29 @@
+{{- $unused := deepCopy .Values.webhooks }}
+{{- range $configuration := (include "kb.generated" . | fromYaml).configurations }}
+{{- $_ := set .metadata "labels" (dict "app.kubernetes.io/component" "registration") }}
+{{- $_ = set .metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "2") }}
+{{- range $webhook := .webhooks }}
+{{- include "kb.trust" (list $ $configuration .clientConfig) }}
+{{- $_ = unset $unused .name }}
+{{- range $field, $value := default dict (get $.Values.webhooks .name) | deepCopy }}
+{{- if not (has $field (list "failurePolicy" "timeoutSeconds" "namespaceSelector" "objectSelector")) }}
+{{- fail (printf "webhooks.%s has no value %q; set failurePolicy, timeoutSeconds, namespaceSelector or objectSelector" $webhook.name $field) }}
+{{- end }}
+{{- if eq $field "namespaceSelector" }}
+{{- range dig "namespaceSelector" "matchExpressions" list $webhook }}
+{{- if and (eq .key "kubernetes.io/metadata.name") (eq .operator "NotIn") }}
+{{- $_ = set $value "matchExpressions" (append (default list $value.matchExpressions) .) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- $_ = set $webhook $field $value }}
+{{- end }}
+{{- end }}
+{{- if eq $.Values.certs.source "cert-manager" }}
+{{- include "kb.trust" (list $ $configuration dict) }}
+{{- end }}
+{{- include "kb.object" (list $ $configuration) }}
+{{- end }}
+{{- range $name, $_ := $unused }}
+{{- fail (printf "there is no webhook called %q; `kb-rs list` shows their names" $name) }}
+{{- end }}
