@@ -2,6 +2,8 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,6 +16,7 @@ use crate::admission::{Enforcement, Judge, Route, objects, workloads};
 #[must_use]
 pub struct Routes<S> {
     pub(crate) admission: Vec<Route>,
+    pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
     state: PhantomData<fn(&S)>,
 }
 
@@ -21,6 +24,7 @@ impl<S> Default for Routes<S> {
     fn default() -> Self {
         Self {
             admission: Vec::new(),
+            definitions: Vec::new(),
             state: PhantomData,
         }
     }
@@ -92,6 +96,12 @@ impl<S: Send + Sync + 'static> Routes<S> {
             .last_mut()
             .expect("`warn_only` follows the route that it is for");
         route.enforcement = Enforcement::Warn;
+        self
+    }
+
+    /// Has `--print-crds` print the CRD of `T`, one version of one of the project's own kinds.
+    pub fn defining<T: CustomResourceExt>(mut self) -> Self {
+        self.definitions.push(T::crd);
         self
     }
 

@@ -1,9 +1,11 @@
 //! The program around the server: flags, logs, threads and the exit status.
 
+mod certificate_options;
 mod logging;
 mod options;
 mod stdio;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,6 +31,7 @@ where
 {
     run(Webhooks {
         admission: routes.admission,
+        definitions: routes.definitions,
         new_state: NewState::new(new_state),
     })
 }
@@ -49,6 +52,10 @@ fn run(webhooks: Webhooks) -> ExitCode {
 }
 
 fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
+    if options.print_crds {
+        let definitions: Vec<_> = webhooks.definitions.iter().map(|crd| crd()).collect();
+        return Ok(serde_json::to_writer(io::stdout().lock(), &definitions)?);
+    }
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(
             std::thread::available_parallelism()?

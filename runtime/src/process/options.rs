@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Parser, ValueEnum};
 use tracing::level_filters::LevelFilter;
 
+use super::certificate_options::CertificateOptions;
 use crate::certs::Source;
 use crate::server::BindAddress;
 
@@ -58,6 +59,13 @@ pub(crate) struct Options {
     /// Answer reviews on standard input and output, with no sockets and no cluster (for kb-rs try)
     #[arg(long)]
     pub(crate) stdio: bool,
+
+    /// Print a CRD for each version of this project's own kinds, as JSON (for kb-rs generate)
+    #[arg(long)]
+    pub(crate) print_crds: bool,
+
+    #[command(flatten)]
+    certificates: CertificateOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,11 +75,13 @@ pub(crate) enum LogFormat {
 }
 
 impl Options {
-    pub(crate) fn certificate_source(&self) -> Source {
-        match &self.webhook_cert_path {
-            Some(folder) => Source::Files(folder.clone()),
-            None => Source::Throwaway,
+    /// `definitions` are the CRDs that this server converts.
+    pub(crate) fn certificate_source(&self, definitions: &[&str]) -> anyhow::Result<Source> {
+        if let Some(folder) = &self.webhook_cert_path {
+            return Ok(Source::Files(folder.clone()));
         }
+        let managed = self.certificates.settings(definitions)?;
+        Ok(managed.map_or(Source::Throwaway, Source::Managed))
     }
 }
 

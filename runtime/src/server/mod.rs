@@ -15,6 +15,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use anyhow::ensure;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use self::connections::Connections;
 use self::endpoints::Endpoints;
@@ -32,6 +33,7 @@ use crate::readiness::Readiness;
 /// What a project gives the server.
 pub(crate) struct Webhooks {
     pub(crate) admission: Vec<Route>,
+    pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
     pub(crate) new_state: NewState,
 }
 
@@ -42,10 +44,10 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
     let starting = readiness.hold("starting");
     let client = lazy_client();
 
-    let source = options.certificate_source();
+    let source = options.certificate_source(&[])?;
     let only_address = only_address(&source, &options)?;
     let certificates = Arc::new(CertificateStore::default());
-    source.start(Arc::clone(&certificates))?;
+    source.start(client.clone(), Arc::clone(&certificates))?;
 
     let metrics = Arc::new(Metrics::new(Arc::clone(&certificates)));
     let endpoints = Arc::new(Endpoints::new(
