@@ -28,6 +28,7 @@ mod admission;
 mod certs;
 mod client;
 pub mod connect;
+pub mod conversion;
 mod handler;
 mod json;
 mod memory;

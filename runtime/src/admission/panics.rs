@@ -32,23 +32,25 @@ pub(crate) fn install_hook() {
 
 pub(crate) async fn catch<F: Future + Unpin>(mut future: F) -> Result<F::Output, Panic> {
     std::future::poll_fn(|context| {
-        let was_catching = CATCHING.replace(true);
-        let polled = panic::catch_unwind(AssertUnwindSafe(|| {
-            std::pin::Pin::new(&mut future).poll(context)
-        }));
-        CATCHING.set(was_catching);
-        match polled {
+        match catch_now(|| std::pin::Pin::new(&mut future).poll(context)) {
             Ok(poll) => poll.map(Ok),
-            Err(payload) => Poll::Ready(Err(Panic {
-                at: LOCATION
-                    .take()
-                    .map(|location| format!(" at {location}"))
-                    .unwrap_or_default(),
-                message: message(&*payload).to_owned(),
-            })),
+            Err(panic) => Poll::Ready(Err(panic)),
         }
     })
     .await
+}
+
+pub(crate) fn catch_now<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
+    let was_catching = CATCHING.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    CATCHING.set(was_catching);
+    result.map_err(|payload| Panic {
+        at: LOCATION
+            .take()
+            .map(|location| format!(" at {location}"))
+            .unwrap_or_default(),
+        message: message(&*payload).to_owned(),
+    })
 }
 
 fn message(payload: &(dyn Any + Send)) -> &str {

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Mutator, Validator};
 use crate::admission::{Enforcement, Judge, Route, objects, workloads};
+use crate::conversion::{Conversion, Declare, declare};
 
 /// The handler for each URL path. `S` is the state that they share.
 ///
@@ -16,6 +17,7 @@ use crate::admission::{Enforcement, Judge, Route, objects, workloads};
 #[must_use]
 pub struct Routes<S> {
     pub(crate) admission: Vec<Route>,
+    pub(crate) conversions: Vec<Declare>,
     pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
     state: PhantomData<fn(&S)>,
 }
@@ -24,6 +26,7 @@ impl<S> Default for Routes<S> {
     fn default() -> Self {
         Self {
             admission: Vec::new(),
+            conversions: Vec::new(),
             definitions: Vec::new(),
             state: PhantomData,
         }
@@ -96,6 +99,15 @@ impl<S: Send + Sync + 'static> Routes<S> {
             .last_mut()
             .expect("`warn_only` follows the route that it is for");
         route.enforcement = Enforcement::Warn;
+        self
+    }
+
+    /// Serves `/convert` for one spoke of a kind. `convert` runs once, when the server starts.
+    pub fn converting<Spoke: CustomResourceExt, Hub: CustomResourceExt>(
+        mut self,
+        convert: impl FnOnce(&mut Conversion<Spoke, Hub>) + Send + Sync + 'static,
+    ) -> Self {
+        self.conversions.push(Box::new(|| declare(convert)));
         self
     }
 

@@ -5,7 +5,7 @@ mod logging;
 mod options;
 mod stdio;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -31,6 +31,7 @@ where
 {
     run(Webhooks {
         admission: routes.admission,
+        conversions: routes.conversions,
         definitions: routes.definitions,
         new_state: NewState::new(new_state),
     })
@@ -54,7 +55,11 @@ fn run(webhooks: Webhooks) -> ExitCode {
 fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
     if options.print_crds {
         let definitions: Vec<_> = webhooks.definitions.iter().map(|crd| crd()).collect();
-        return Ok(serde_json::to_writer(io::stdout().lock(), &definitions)?);
+        return Ok(writeln!(
+            io::stdout(),
+            "{}",
+            serde_json::to_string(&definitions)?
+        )?);
     }
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(

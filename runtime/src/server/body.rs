@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
+use http::{Method, Request, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use tokio::time::Instant;
@@ -24,22 +24,31 @@ pub(super) static ADMISSION: BodyLimit = BodyLimit {
 };
 
 impl BodyLimit {
-    /// The body of a request that arrived at `start`, and its claim on memory.
-    pub(super) async fn read(
+    /// The body of a request that arrived at `start`, its claim on memory, and when to reply by.
+    pub(super) async fn read_post(
         &'static self,
-        body: Incoming,
+        request: Request<Incoming>,
         start: Instant,
-        deadline: Deadline,
-    ) -> Result<(Vec<u8>, Reservation), Answer> {
+    ) -> Result<(Vec<u8>, Reservation, Deadline), Answer> {
+        if request.method() != Method::POST {
+            return Err(Answer::turned_away(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "a webhook takes only POST".into(),
+            ));
+        }
+        let deadline = Deadline::from_query(request.uri().query(), start);
         let too_slow = |_| {
             Answer::turned_away(
                 StatusCode::REQUEST_TIMEOUT,
                 "the body did not arrive in time".into(),
             )
         };
-        tokio::time::timeout_at(deadline.at.min(start + LONGEST_READ), self.collect(body))
-            .await
-            .map_err(too_slow)?
+        let reading = self.collect(request.into_body());
+        let (body, memory) =
+            tokio::time::timeout_at(deadline.at.min(start + LONGEST_READ), reading)
+                .await
+                .map_err(too_slow)??;
+        Ok((body, memory, deadline))
     }
 
     async fn collect(&'static self, mut body: Incoming) -> Result<(Vec<u8>, Reservation), Answer> {
@@ -64,14 +73,16 @@ impl BodyLimit {
             if bytes.len() + data.len() > self.largest {
                 return Err(Answer::too_large(self.largest));
             }
-            memory.spend(data.len()).map_err(|_| {
-                Answer::turned_away(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "too many large requests at once".into(),
-                )
-            })?;
+            memory.spend(data.len()).map_err(|_| no_memory())?;
             bytes.extend_from_slice(data);
         }
         Ok((bytes, memory))
     }
+}
+
+pub(super) fn no_memory() -> Answer {
+    Answer::turned_away(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "too many large requests at once".into(),
+    )
 }

@@ -5,32 +5,41 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use tokio::time::Instant;
 
 use super::connections::Activity;
+use super::conversions::Conversions;
 use super::metrics::{Metrics, WebhookMetrics};
 use super::{body, decisions};
-use crate::admission::{Answer, Deadline, Route};
+use crate::admission::{Answer, Route};
+use crate::conversion::{self, Converter};
 use crate::handler::AnyState;
 
 pub(super) struct Endpoints {
     admission: HashMap<&'static str, (Route, WebhookMetrics)>,
+    conversions: Option<Conversions>,
     /// Empty until the project's `State::new` has finished.
     state: OnceLock<Box<AnyState>>,
     log_decisions: bool,
 }
 
 impl Endpoints {
-    pub(super) fn new(routes: Vec<Route>, metrics: &Metrics, log_decisions: bool) -> Self {
+    pub(super) fn new(
+        routes: Vec<Route>,
+        converter: Option<Converter>,
+        metrics: &Metrics,
+        log_decisions: bool,
+    ) -> Self {
         let with_metrics = |route: Route| {
             let metrics = metrics.for_webhook(route.path);
             (route.path, (route, metrics))
         };
         Self {
             admission: routes.into_iter().map(with_metrics).collect(),
+            conversions: converter.map(|it| Conversions::new(it, metrics, log_decisions)),
             state: OnceLock::new(),
             log_decisions,
         }
@@ -48,6 +57,10 @@ impl Endpoints {
         let start = Instant::now();
         activity.touch(start);
         let path = request.uri().path();
+        if let (Some(conversions), conversion::PATH) = (&self.conversions, path) {
+            let (status, body) = conversions.respond(request, start, activity).await;
+            return json_response(status, body);
+        }
         let Some((route, metrics)) = self.admission.get(path) else {
             tracing::debug!(path, "no webhook has this path");
             let answer = Answer::turned_away(
@@ -71,16 +84,7 @@ impl Endpoints {
         start: Instant,
         activity: &Activity,
     ) -> Result<Answer, Answer> {
-        if request.method() != Method::POST {
-            return Err(Answer::turned_away(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "a webhook takes only POST".into(),
-            ));
-        }
-        let deadline = Deadline::from_query(request.uri().query(), start);
-        let (body, _memory) = body::ADMISSION
-            .read(request.into_body(), start, deadline)
-            .await?;
+        let (body, _memory, deadline) = body::ADMISSION.read_post(request, start).await?;
         let starting = || {
             Answer::turned_away(
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -94,8 +98,8 @@ impl Endpoints {
     }
 }
 
-fn json_response(status: StatusCode, body: Vec<u8>) -> Response<Full<Bytes>> {
-    let mut response = Response::new(Full::from(body));
+fn json_response(status: StatusCode, body: impl Into<Bytes>) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::new(body.into()));
     *response.status_mut() = status;
     response
         .headers_mut()

@@ -12,6 +12,7 @@ use prometheus_client::registry::Registry;
 
 use crate::admission::Outcome;
 use crate::certs::CertificateStore;
+use crate::conversion;
 
 const LATENCY_BUCKETS: [f64; 16] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
@@ -25,6 +26,7 @@ pub(super) struct Metrics {
     requests: Family<Labels<2>, Counter>,
     latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
     in_flight: Family<Labels<1>, Gauge>,
+    dropped_fields: Family<Labels<1>, Counter>,
     /// A family, so that it has no sample until there is a certificate.
     certificate_expiry: Family<Labels<1>, Gauge>,
     certificates: Arc<CertificateStore>,
@@ -37,6 +39,7 @@ impl Metrics {
             requests: Family::default(),
             latency: Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS)),
             in_flight: Family::default(),
+            dropped_fields: Family::default(),
             certificate_expiry: Family::default(),
             certificates,
         };
@@ -57,6 +60,11 @@ impl Metrics {
             metrics.in_flight.clone(),
         );
         registry.register(
+            "conversion_dropped_fields",
+            "Kept fields that were not valid, or did not fit in the annotations",
+            metrics.dropped_fields.clone(),
+        );
+        registry.register(
             "certificate_expiry_timestamp_seconds",
             "When the certificate expires, in Unix time",
             metrics.certificate_expiry.clone(),
@@ -72,6 +80,21 @@ impl Metrics {
                 self.requests
                     .get_or_create_owned(&[webhook, ("outcome", outcome.as_str())])
             }),
+            latency: self.latency.get_or_create_owned(&[webhook]),
+            in_flight: self.in_flight.get_or_create_owned(&[webhook]),
+        }
+    }
+
+    pub(super) fn for_conversions(&self) -> ConversionMetrics {
+        let webhook = ("webhook", conversion::PATH);
+        let requests = |outcome| {
+            self.requests
+                .get_or_create_owned(&[webhook, ("outcome", outcome)])
+        };
+        ConversionMetrics {
+            converted: requests("converted"),
+            failed: requests(Outcome::Failed.as_str()),
+            dropped_fields: self.dropped_fields.get_or_create_owned(&[webhook]),
             latency: self.latency.get_or_create_owned(&[webhook]),
             in_flight: self.in_flight.get_or_create_owned(&[webhook]),
         }
@@ -105,6 +128,31 @@ impl WebhookMetrics {
 
     pub(super) fn record(&self, outcome: Outcome, latency: Duration) {
         self.requests[outcome as usize].inc();
+        self.latency.observe(latency.as_secs_f64());
+    }
+}
+
+pub(super) struct ConversionMetrics {
+    converted: Counter,
+    failed: Counter,
+    pub(super) dropped_fields: Counter,
+    latency: Histogram,
+    in_flight: Gauge,
+}
+
+impl ConversionMetrics {
+    pub(super) fn in_flight(&self) -> InFlight<'_> {
+        self.in_flight.inc();
+        InFlight(&self.in_flight)
+    }
+
+    pub(super) fn record(&self, succeeded: bool, latency: Duration) {
+        if succeeded {
+            &self.converted
+        } else {
+            &self.failed
+        }
+        .inc();
         self.latency.observe(latency.as_secs_f64());
     }
 }

@@ -2,6 +2,7 @@
 
 mod body;
 mod connections;
+mod conversions;
 mod decisions;
 mod endpoints;
 mod https;
@@ -26,6 +27,7 @@ use self::shutdown::Signals;
 use crate::admission::Route;
 use crate::certs::{CertificateStore, Source};
 use crate::client::lazy_client;
+use crate::conversion::{Converter, Declare};
 use crate::handler::{NewState, Startup};
 use crate::process::Options;
 use crate::readiness::Readiness;
@@ -33,6 +35,7 @@ use crate::readiness::Readiness;
 /// What a project gives the server.
 pub(crate) struct Webhooks {
     pub(crate) admission: Vec<Route>,
+    pub(crate) conversions: Vec<Declare>,
     pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
     pub(crate) new_state: NewState,
 }
@@ -44,7 +47,9 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
     let starting = readiness.hold("starting");
     let client = lazy_client();
 
-    let source = options.certificate_source(&[])?;
+    let converter = Converter::start(webhooks.conversions)?;
+    let converted = converter.as_ref().map(Converter::crd_names);
+    let source = options.certificate_source(&converted.unwrap_or_default())?;
     let only_address = only_address(&source, &options)?;
     let certificates = Arc::new(CertificateStore::default());
     source.start(client.clone(), Arc::clone(&certificates))?;
@@ -52,6 +57,7 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
     let metrics = Arc::new(Metrics::new(Arc::clone(&certificates)));
     let endpoints = Arc::new(Endpoints::new(
         webhooks.admission,
+        converter,
         &metrics,
         options.log_decisions,
     ));

@@ -18,11 +18,13 @@
 //!
 //! Markers play no part: the handler gets whatever it is sent. Nor are API defaults applied.
 
+mod conversion;
 mod manifest;
 mod outcome;
 mod review;
 mod webhook;
 
+pub use conversion::{ConversionTest, assert_round_trips};
 pub use manifest::Manifest;
 pub use outcome::Outcome;
 pub use webhook::Webhook;

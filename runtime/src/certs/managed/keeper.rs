@@ -194,7 +194,11 @@ async fn in_time<T, E: Into<anyhow::Error>>(
     request: impl Future<Output = Result<T, E>>,
 ) -> anyhow::Result<T> {
     let answer = timeout(REQUEST_TIMEOUT, request).await;
-    answer
-        .context("the API server did not answer")?
-        .map_err(Into::into)
+    let answer = answer.context("the API server did not answer")?;
+    answer.map_err(|error| match error.into().downcast() {
+        // The whole error says the same three times over.
+        Ok(kube::Error::Api(status)) => anyhow::Error::msg(status.message),
+        Ok(error) => error.into(),
+        Err(error) => error,
+    })
 }

@@ -1,0 +1,158 @@
+//! Finds the way from an object's version to the one that is wanted, through the hub.
+
+use anyhow::ensure;
+
+use super::fault::Fault;
+use super::kept::Kept;
+use super::leg::Leg;
+use super::node::Node;
+use super::plan::Plan;
+use super::version::{Side, Version};
+use super::{Declaration, Declare};
+
+/// Every conversion in a project.
+pub(crate) struct Converter {
+    pub(crate) plans: Vec<Plan>,
+}
+
+impl Converter {
+    /// `None` for a project with no conversions.
+    pub(crate) fn start(declared: Vec<Declare>) -> anyhow::Result<Option<Self>> {
+        let converter = Self::new(declared.into_iter().map(|declare| declare()))?;
+        for plan in &converter.plans {
+            let Version { crd_name, name, .. } = plan.version(Side::Spoke);
+            for reason in &plan.oversights {
+                tracing::warn!(
+                    crd = crd_name,
+                    spoke = name,
+                    reason,
+                    "a conversion is incomplete"
+                );
+            }
+        }
+        Ok((!converter.plans.is_empty()).then_some(converter))
+    }
+
+    pub(crate) fn new(declarations: impl IntoIterator<Item = Declaration>) -> anyhow::Result<Self> {
+        let mut plans = Vec::<Plan>::new();
+        for declaration in declarations {
+            let plan = Plan::new(declaration)?;
+            for earlier in &plans {
+                check_compatible(earlier, &plan)?;
+            }
+            plans.push(plan);
+        }
+        Ok(Self { plans })
+    }
+
+    pub(crate) fn crd_names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = (self.plans.iter())
+            .map(|plan| plan.version(Side::Hub).crd_name.as_str())
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// Returns a sentence for each kept field that had to be dropped.
+    pub(super) fn convert<'a>(
+        &'a self,
+        object: &mut Node<'a>,
+        desired: &str,
+    ) -> Result<Vec<String>, Fault> {
+        let mut text_of = |name| match object.member(name)? {
+            Some(value) => Ok(value.decode::<String>()?),
+            None => Err(Fault::new(format!("it has no {name}"))),
+        };
+        let (kind, current) = (text_of("kind")?, text_of("apiVersion")?);
+        let legs = self.route(&kind, &current, desired)?;
+        let legs = legs.iter().flatten();
+
+        let keeps_fields = legs.clone().any(|leg| !leg.plan.kept.is_empty());
+        let mut kept = if keeps_fields {
+            Kept::detach(object)?
+        } else {
+            Kept::default()
+        };
+        let mut dropped = Vec::new();
+        for leg in legs {
+            let refused = leg.travel(object, &mut kept)?.into_iter();
+            dropped.extend(refused.map(|path| format!("the value kept for {path} is not valid")));
+            *object.entry("apiVersion")? =
+                Node::of(&leg.plan.version(leg.from.other()).api_version);
+        }
+        for path in kept.attach(object)? {
+            // Any other entry's name is text that a user wrote.
+            let mut fields = self.plans.iter().flat_map(|plan| &plan.kept);
+            let is_declared = fields.any(|(_, field)| field.name == path);
+            let name = if is_declared {
+                &path
+            } else {
+                "an unknown field"
+            };
+            dropped.push(format!("the annotations have no room to keep {name}"));
+        }
+        // The API server sends pieces with no metadata, but takes none back.
+        let metadata = object.entry("metadata")?;
+        if metadata.is_null() {
+            *metadata = Node::Object(Vec::new());
+        }
+        Ok(dropped)
+    }
+
+    fn route(
+        &self,
+        kind: &str,
+        current: &str,
+        desired: &str,
+    ) -> Result<[Option<Leg<'_>>; 2], Fault> {
+        let locate = |api_version: &str| {
+            let mut sides = self
+                .plans
+                .iter()
+                .flat_map(|plan| Side::BOTH.map(|side| (plan, side)));
+            let found = sides.find(|(plan, side)| {
+                let version = plan.version(*side);
+                version.api_version == api_version && version.kind == kind
+            });
+            found.ok_or_else(|| Fault::new(format!("this server knows no {kind} in {api_version}")))
+        };
+        let (source, target) = (locate(current)?, locate(desired)?);
+        if source.0.version(Side::Hub).crd_name != target.0.version(Side::Hub).crd_name {
+            return Err(Fault::new(format!("{current} is another group")));
+        }
+        Ok(
+            [(source, Side::Spoke), (target, Side::Hub)].map(|((plan, side), from)| {
+                (side == Side::Spoke && current != desired).then_some(Leg { plan, from })
+            }),
+        )
+    }
+}
+
+fn check_compatible(first: &Plan, second: &Plan) -> anyhow::Result<()> {
+    let [hub, other_hub] = [first, second].map(|plan| plan.version(Side::Hub));
+    let [spoke, other_spoke] = [first, second].map(|plan| &plan.version(Side::Spoke).name);
+    let crd = &hub.crd_name;
+    if *crd != other_hub.crd_name {
+        return Ok(());
+    }
+    ensure!(
+        hub.name == other_hub.name,
+        "{crd} has two hubs, {} and {}",
+        hub.name,
+        other_hub.name
+    );
+    ensure!(
+        spoke != other_spoke,
+        "{crd} has two conversions for {spoke}"
+    );
+    for (_, field) in &first.kept {
+        ensure!(
+            (second.kept.iter())
+                .all(|(_, it)| it.name != field.name || it.schema.r#type == field.schema.r#type),
+            "{spoke} and {other_spoke} of {crd} both keep {}, with different types",
+            field.name
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! Moves one field between an object and the annotation.
+
+use serde_json::Value;
+
+use super::{ItemKey, Kept};
+use crate::conversion::node::Node;
+use crate::conversion::path::{Path, Step};
+use crate::conversion::schema::Schema;
+use crate::json::{DecodeError, Text};
+
+type Result<T> = std::result::Result<T, DecodeError>;
+
+pub(in crate::conversion) struct KeptField {
+    /// Its entry in the annotation.
+    pub(in crate::conversion) name: String,
+    pub(in crate::conversion) path: Path,
+    pub(in crate::conversion) schema: Schema,
+    /// One for each fan-out in the path.
+    pub(in crate::conversion) item_keys: Vec<ItemKey>,
+    /// How many of its parents after the last fan-out both versions have. If one of those has
+    /// been deleted, the field went with it.
+    pub(in crate::conversion) shared_parents: usize,
+}
+
+/// One field on its way back into one object.
+struct Restoration<'a> {
+    field: &'a KeptField,
+    is_whole: bool,
+    refused_any: bool,
+}
+
+impl KeptField {
+    /// The object has the last word: an entry for a field that it lacks is removed.
+    pub(in crate::conversion) fn stow(&self, object: &mut Node<'_>, kept: &mut Kept) -> Result<()> {
+        match self.extract(object, &self.path, &self.item_keys)? {
+            Some(value) => kept.0.insert(self.name.clone(), value.text().into_owned()),
+            None => kept.0.remove(&self.name),
+        };
+        Ok(())
+    }
+
+    fn extract<'a>(
+        &self,
+        node: &mut Node<'a>,
+        steps: &[Step],
+        keys: &[ItemKey],
+    ) -> Result<Option<Node<'a>>> {
+        let Some(fan_out) = steps.iter().position(Step::fans_out) else {
+            return node.take(steps, self.shared_parents);
+        };
+        let Some(container) = node.descend(&steps[..fan_out])? else {
+            return Ok(None);
+        };
+        let mut by_item = Vec::new();
+        for (key, item) in keys[0].label(container)? {
+            let value = self.extract(item, &steps[fan_out + 1..], &keys[1..])?;
+            by_item.extend(value.map(|value| (key.into(), value)));
+        }
+        Ok((!by_item.is_empty()).then_some(Node::Object(by_item)))
+    }
+
+    /// Puts back what the schema allows, and returns whether that was everything.
+    pub(in crate::conversion) fn restore<'a>(
+        &'a self,
+        object: &mut Node<'a>,
+        kept: &mut Kept,
+    ) -> Result<bool> {
+        let Some(text) = kept.0.remove(&self.name) else {
+            return Ok(true);
+        };
+        let Ok(entry) = Text::new(&text).decode() else {
+            return Ok(false);
+        };
+        let mut restoration = Restoration {
+            field: self,
+            // Whatever is stored has a uid. Without one, this may be a piece of an apply.
+            is_whole: object.entry("metadata")?.member("uid")?.is_some(),
+            refused_any: false,
+        };
+        restoration.insert(object, &self.path, &self.item_keys, entry.value)?;
+        Ok(!restoration.refused_any)
+    }
+}
+
+impl<'a> Restoration<'a> {
+    fn insert(
+        &mut self,
+        node: &mut Node<'a>,
+        steps: &'a [Step],
+        keys: &[ItemKey],
+        mut value: Value,
+    ) -> Result<()> {
+        let Some(fan_out) = steps.iter().position(Step::fans_out) else {
+            return self.set(node, steps, value);
+        };
+        let Some(container) = node.descend(&steps[..fan_out])? else {
+            return Ok(());
+        };
+        for (key, item) in keys[0].label(container)? {
+            if let Some(value) = value.get_mut(&key) {
+                self.insert(item, &steps[fan_out + 1..], &keys[1..], value.take())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, node: &mut Node<'a>, fields: &'a [Step], mut value: Value) -> Result<()> {
+        let acceptable = |schema: &Schema, value: &Value| {
+            schema.fits_type(value)
+                && schema.fits_limits(value)
+                && (!self.is_whole || schema.has_required(value))
+        };
+        let KeptField {
+            schema,
+            shared_parents,
+            ..
+        } = self.field;
+        schema.prune(&mut value);
+        if schema.first_unacceptable(&value, &acceptable).is_some() {
+            self.refused_any = true;
+            return Ok(());
+        }
+        let (shared, own) = fields.split_at(*shared_parents);
+        match node.descend(shared)? {
+            Some(parent) if !parent.is_null() => parent.put(own, Node::of(&value)),
+            _ => Ok(()),
+        }
+    }
+}

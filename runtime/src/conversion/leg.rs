@@ -1,0 +1,105 @@
+//! Takes one object from a spoke to the hub, or from the hub to a spoke.
+
+use super::correspondence::Pair;
+use super::declaration::Rewrite;
+use super::fault::Fault;
+use super::kept::{Kept, KeptField};
+use super::metadata;
+use super::node::Node;
+use super::plan::Plan;
+use super::version::Side;
+use crate::json::DecodeError;
+
+#[derive(Clone, Copy)]
+pub(super) struct Leg<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) from: Side,
+}
+
+impl<'a> Leg<'a> {
+    /// Returns the kept fields whose values in the annotation were not valid.
+    pub(super) fn travel(
+        self,
+        object: &mut Node<'a>,
+        kept: &mut Kept,
+    ) -> Result<Vec<&'a str>, Fault> {
+        // Kept fields leave first and return last, so their paths are those of their own version.
+        for field in self.kept_fields(self.from) {
+            field.stow(object, kept)?;
+        }
+        for (_, path) in (self.plan.discarded.iter()).filter(|(side, _)| *side == self.from) {
+            let (parents, field) = path.split_at(path.len() - 1);
+            object.for_each(parents, &mut |parent| parent.take(field, 0).map(drop))?;
+        }
+        let mut edits = self.plan.edits.iter().map(|edits| &edits[self.from]);
+        if self.from == Side::Spoke {
+            self.move_pairs(object)?;
+            edits.try_for_each(|function| edit(function, object))?;
+        } else {
+            edits
+                .rev()
+                .try_for_each(|function| edit(function, object))?;
+            self.move_pairs(object)?;
+        }
+        let mut refused = Vec::new();
+        for field in self.kept_fields(self.from.other()) {
+            if !field.restore(object, kept)? {
+                refused.push(field.name.as_str());
+            }
+        }
+        Ok(refused)
+    }
+
+    fn kept_fields(self, owner: Side) -> impl Iterator<Item = &'a KeptField> {
+        (self.plan.kept.iter()).filter_map(move |(side, field)| (*side == owner).then_some(field))
+    }
+
+    /// Takes every value out, innermost first, before putting any back, outermost first. So
+    /// fields can swap names, and a field can be renamed inside a list that is renamed too.
+    fn move_pairs(self, object: &mut Node<'a>) -> Result<(), Fault> {
+        let pairs = &self.plan.correspondence.pairs;
+        let mut taken = vec![Vec::new(); pairs.len()];
+        for &index in self.plan.outermost_first[self.from].iter().rev() {
+            taken[index] = self.take(&pairs[index], object)?;
+        }
+        for &index in &self.plan.outermost_first[self.from.other()] {
+            let (scope, fields) = pairs[index].paths[self.from.other()].split_scope();
+            let mut values = taken[index].drain(..);
+            object.for_each::<DecodeError>(scope, &mut |item| match values.next().flatten() {
+                Some(value) => item.put(fields, value),
+                None => Ok(()),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The converted value, if there is one, of each item that the pair's path goes through.
+    fn take(self, pair: &Pair, object: &mut Node<'a>) -> Result<Vec<Option<Node<'a>>>, Fault> {
+        let path = &pair.paths[self.from];
+        let (scope, fields) = path.split_scope();
+        // An emptied `spec` or `status` stays, as schemas often require it.
+        let spared = usize::from(scope.is_empty());
+        let mut values = Vec::new();
+        object.for_each::<Fault>(scope, &mut |item| {
+            values.push(match (item.take(fields, spared)?, &pair.rewrites) {
+                (Some(value), Some(rewrites)) if !value.is_null() => {
+                    let converted = rewrites[self.from](&value.text())
+                        .map_err(|error| Fault::of_function(&error, Some(path)))?;
+                    Some(Node::Text(converted.into())).filter(|value| !value.is_null())
+                }
+                (value, _) => value,
+            });
+            Ok(())
+        })?;
+        Ok(values)
+    }
+}
+
+fn edit(function: &Rewrite, object: &mut Node<'_>) -> Result<(), Fault> {
+    let edited = function(&object.text()).map_err(|error| Fault::of_function(&error, None))?;
+    let original = std::mem::replace(object, Node::Text(edited.into()));
+    if object.members()?.is_none() {
+        return Err(Fault::new("the conversion function left no object".into()));
+    }
+    Ok(metadata::carry_over(original, object)?)
+}
