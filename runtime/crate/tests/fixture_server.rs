@@ -1,5 +1,7 @@
 //! A project for the tests that need a real process: sockets, signals, logs and `--stdio`.
 
+mod widgets;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -67,6 +69,11 @@ fn main() -> ExitCode {
         .validating("/secret", any_secret)
         .validating("/settings", read_settings)
         .validating_workloads("/warn", never)
-        .warn_only();
+        .warn_only()
+        .converting(widgets::convert_v1)
+        .converting(widgets::convert_v3)
+        .defining::<widgets::V1>()
+        .defining::<widgets::V2>()
+        .defining::<widgets::V3>();
     kb_runtime::main(routes, State::new)
 }

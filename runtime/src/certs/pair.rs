@@ -19,7 +19,7 @@ pub(crate) fn provider() -> CryptoProvider {
 /// A certificate chain and the private key that belongs to it.
 #[derive(Clone, Debug)]
 pub(crate) struct KeyPair {
-    pub(super) certified: Arc<CertifiedKey>,
+    pub(crate) certified: Arc<CertifiedKey>,
     pub(crate) not_after: Timestamp,
 }
 

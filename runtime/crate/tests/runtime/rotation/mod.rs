@@ -1,0 +1,5 @@
+//! Self-managed certificates.
+
+mod flags;
+mod scenarios;
+mod world;
