@@ -18,6 +18,7 @@
 //!
 //! Markers play no part: the handler gets whatever it is sent. Nor are API defaults applied.
 
+mod conversion;
 mod manifest;
 mod marker_record;
 mod markers;
@@ -25,6 +26,7 @@ mod outcome;
 mod review;
 mod webhook;
 
+pub use conversion::{ConversionTest, assert_round_trips};
 pub use manifest::Manifest;
 pub use markers::assert_generated;
 pub use outcome::Outcome;
