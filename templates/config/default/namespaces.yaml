@@ -13,3 +13,11 @@ metadata:
   name: role-namespaces
 target: {annotationSelector: kb-rs-namespace}
 patch: '[{"op": "copy", "from": "/metadata/annotations/kb-rs-namespace", "path": "/metadata/namespace"}]'
+---
+# kustomize does not know that these kinds have no namespace.
+apiVersion: builtin
+kind: PatchTransformer
+metadata:
+  name: policy-namespaces
+target: {kind: ValidatingAdmissionPolicy.*}
+patch: '[{"op": "add", "path": "/metadata/namespace", "value": ""}, {"op": "remove", "path": "/metadata/namespace"}]'
