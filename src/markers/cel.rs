@@ -288,6 +288,17 @@ fn type_of_function(call: &CallExpr, scope: &[(&str, Type)]) -> Result<Type> {
             .iter()
             .try_for_each(|operand| operand.expect(Type::String))?;
     }
+    if let Some(Expr::Literal(LiteralValue::String(pattern))) = call
+        .args
+        .last()
+        .map(|last| &last.expr)
+        .filter(|_| name == "matches")
+    {
+        ensure!(
+            regex_syntax::parse(pattern).is_ok(),
+            "the pattern given to `matches` is not a regular expression; escape its brackets, as in `r'\\('`"
+        );
+    }
     Ok(if listed("orValue value", name) && target == Some(Dyn) {
         Dyn
     } else {

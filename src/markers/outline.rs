@@ -72,6 +72,8 @@ pub fn read(source: &SourceFile, tokens: TokenStream) -> Result<Outline, Diagnos
 
 fn without_bodies(source: &SourceFile, tokens: TokenStream) -> Result<TokenStream, Diagnostic> {
     let (mut in_signature, mut run) = (false, 0);
+    // A comma ends a run, except between a type's `<>` or a closure's `||`.
+    let (mut angles, mut bars) = (0usize, 0usize);
     let strip = |token: TokenTree| {
         run += 1;
         if run > MAX_RUN {
@@ -82,8 +84,14 @@ fn without_bodies(source: &SourceFile, tokens: TokenStream) -> Result<TokenStrea
         }
         match &token {
             TokenTree::Ident(word) if word == "fn" => in_signature = true,
-            TokenTree::Punct(mark) if mark.as_char() == ';' => (in_signature, run) = (false, 0),
-            TokenTree::Punct(mark) if matches!(mark.as_char(), ',' | '#') => run = 0,
+            TokenTree::Punct(mark) => match mark.as_char() {
+                ';' => (in_signature, run, angles, bars) = (false, 0, 0, 0),
+                '<' => angles += 1,
+                '>' => angles = angles.saturating_sub(1),
+                '|' => bars += 1,
+                ',' | '#' if angles == 0 && bars % 2 == 0 => run = 0,
+                _ => {}
+            },
             TokenTree::Group(group) => {
                 let is_block = group.delimiter() == Delimiter::Brace;
                 let inner = if is_block && in_signature {

@@ -5,4 +5,9 @@
 #[macro_use]
 mod support;
 
+mod admission;
+mod cli;
+mod custom_resources;
+mod deploy;
 mod main_job;
+mod markers;

@@ -1,0 +1,7 @@
+//! What the real API server does with a project's webhooks.
+
+mod all_kinds;
+mod examples;
+mod exemptions;
+mod protocol;
+mod workloads;

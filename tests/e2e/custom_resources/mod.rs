@@ -1,0 +1,6 @@
+//! The project's own APIs, other people's CRDs, and conversion.
+
+mod conversion;
+mod imported;
+mod operator;
+mod own;

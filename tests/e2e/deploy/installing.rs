@@ -1,0 +1,147 @@
+//! Each way to install gives working webhooks, with nobody supplying a certificate.
+
+use super::{OVERLAY, with_webhooks};
+use crate::support::{Cluster, Project, assert_contains, eventually, items, pod};
+
+#[track_caller]
+fn assert_enforced_by(cluster: &Cluster, service: &str) {
+    cluster.wait_for_webhooks(2);
+    assert_eq!(
+        cluster.registered()[0]["clientConfig"]["service"]["name"],
+        service
+    );
+    cluster
+        .feed("create --dry-run=server", pod("good", "app:1"))
+        .ok();
+    cluster
+        .feed("create", pod("bad", "app:1"))
+        .fails("no bad Pods");
+}
+
+#[track_caller]
+fn assert_removed(cluster: &Cluster) {
+    assert!(cluster.registered().is_empty());
+    eventually("the replicas to end", || cluster.node().replicas.is_empty());
+}
+
+#[test]
+fn by_kustomize_an_overlay_helm_and_make() {
+    needs_cluster!();
+    needs!("helm");
+    let project = with_webhooks("installs", "--helm");
+    let cluster = Cluster::start();
+    cluster.load_image(&project, "latest");
+
+    cluster
+        .kubectl("create namespace installs-system --save-config")
+        .ok();
+    cluster
+        .kubectl("label namespace installs-system pod-security.kubernetes.io/enforce=restricted")
+        .ok();
+    cluster
+        .run_in(&project, "kubectl apply -k config/default")
+        .ok();
+    assert_enforced_by(&cluster, "installs-webhook-service");
+    let removal = cluster.run_in(&project, "make undeploy").ok();
+    assert!(
+        removal
+            .lines()
+            .nth(1)
+            .unwrap()
+            .contains("webhookconfiguration"),
+        "{removal}"
+    );
+    assert_removed(&cluster);
+    assert_eq!(
+        cluster.get("namespace installs-system")["status"]["phase"],
+        "Active"
+    );
+
+    project.write("overlay/kustomization.yaml", OVERLAY);
+    let steps = cluster.run_in(&project, "make deploy CONFIG=overlay").ok();
+    let position = |step: &str| {
+        steps
+            .find(step)
+            .unwrap_or_else(|| panic!("{step} in {steps}"))
+    };
+    assert!(position("successfully rolled out") < position("webhookconfiguration"));
+    assert_enforced_by(&cluster, "blue-installs-webhook-service");
+    shares_its_namespace(&cluster);
+    cluster
+        .run_in(&project, "make undeploy CONFIG=overlay")
+        .ok();
+    assert_removed(&cluster);
+
+    cluster
+        .run_in(
+            &project,
+            "helm install green charts/installs --namespace elsewhere --create-namespace",
+        )
+        .ok();
+    assert_enforced_by(&cluster, "installs-green-webhook-service");
+    project.ok("kb-rs delete webhook --kind Pod --name second");
+    cluster
+        .run_in(
+            &project,
+            "helm upgrade green charts/installs --namespace elsewhere",
+        )
+        .ok();
+    assert_enforced_by(&cluster, "installs-green-webhook-service");
+    assert_eq!(cluster.registered().len(), 3);
+    cluster
+        .run_in(&project, "helm uninstall green --namespace elsewhere")
+        .ok();
+    assert_removed(&cluster);
+
+    with_a_provided_certificate(&cluster, &project);
+}
+
+fn shares_its_namespace(cluster: &Cluster) {
+    let neighbour = Project::init("neighbour", "");
+    neighbour.write("overlay/kustomization.yaml", OVERLAY);
+    let objects = || {
+        items(&cluster.get("-n platform deployments,services,secrets,serviceaccounts,roles,pdb")["items"]).len()
+    };
+    let before = objects();
+    let applied = cluster.run_in(&neighbour, "kubectl apply -k overlay").ok();
+    assert!(
+        applied
+            .lines()
+            .all(|line| line.ends_with(" created") || line.starts_with("namespace/")),
+        "{applied}"
+    );
+    assert_eq!(objects(), 2 * before);
+    cluster
+        .run_in(&neighbour, "make undeploy CONFIG=overlay")
+        .ok();
+    assert_eq!(objects(), before);
+}
+
+fn with_a_provided_certificate(cluster: &Cluster, project: &Project) {
+    project.ok("kb-rs edit --certs provided");
+    let issued = rcgen::generate_simple_self_signed([
+        "installs-webhook-service.installs-system.svc".to_owned(),
+    ])
+    .unwrap();
+    project.write("tls.crt", issued.cert.pem());
+    project.write("tls.key", issued.signing_key.serialize_pem());
+    cluster.run_in(project, "kubectl -n installs-system create secret tls installs-webhook-server-cert --cert tls.crt --key tls.key").ok();
+    cluster
+        .run_in(project, "make deploy")
+        .fails("set CA_BUNDLE");
+    cluster
+        .run_in(project, "make deploy CA_BUNDLE=tls.key")
+        .fails("holds a private key");
+    cluster
+        .run_in(project, "make deploy CA_BUNDLE=tls.crt 'IMG=x\"}]; y'")
+        .fails("not an image reference");
+    cluster
+        .run_in(project, "make deploy CA_BUNDLE=tls.crt")
+        .ok();
+    assert_enforced_by(cluster, "installs-webhook-service");
+    project.ok("make build-installer CA_BUNDLE=tls.crt IMG=example.com:5000/hooks:1");
+    assert_contains(
+        &project.read("dist/install.yaml"),
+        "image: example.com:5000/hooks:1\n",
+    );
+}

@@ -1,0 +1,253 @@
+//! What kustomize renders.
+
+use serde_json::{Value, json};
+
+use super::{OVERLAY, with_webhooks};
+use crate::support::{Cluster, Project, documents, find, items};
+
+#[test]
+fn every_scaffold_renders_unedited_the_same_each_time_and_with_no_secrets() {
+    needs!("kustomize");
+    for certs in ["self", "cert-manager", "provided"] {
+        for project in [
+            Project::init("no", &format!("--certs {certs}")),
+            with_webhooks(&"x".repeat(47), &format!("--certs {certs}")),
+        ] {
+            let rendered = project.ok("kustomize build config/default");
+            assert_eq!(project.ok("kustomize build config/default"), rendered);
+            assert!(
+                !rendered.contains("caBundle:")
+                    && !rendered.contains("$(")
+                    && !rendered.contains("BEGIN"),
+                "{rendered}"
+            );
+            for object in documents(&rendered) {
+                let limit = if object["kind"] == "Service" || object["kind"] == "Namespace" {
+                    63
+                } else {
+                    253
+                };
+                assert!(
+                    object["metadata"]["name"].as_str().unwrap().len() <= limit
+                        && object.get("data").is_none(),
+                    "{object}"
+                );
+                assert_eq!(
+                    object["metadata"]["labels"]["app.kubernetes.io/name"],
+                    *project.name
+                );
+            }
+            project.ok("kustomize build config/crd");
+        }
+    }
+    assert_eq!(
+        with_webhooks("hooks", "")
+            .run("kustomize build config/default")
+            .stderr,
+        ""
+    );
+}
+
+#[test]
+fn an_outer_overlay_reaches_cert_managers_references() {
+    needs!("kustomize");
+    let project = with_webhooks("hooks", "--certs cert-manager");
+    project.write("overlay/kustomization.yaml", OVERLAY);
+    let objects = project.kustomize("overlay");
+    let (serving, ca) = (
+        find(&objects, "Certificate", "-serving-cert"),
+        find(&objects, "Certificate", "-ca"),
+    );
+    let issuer = find(&objects, "Issuer", "-ca-issuer");
+    assert_eq!(
+        serving["spec"]["dnsNames"],
+        json!(["blue-hooks-webhook-service.platform.svc"])
+    );
+    assert_eq!(
+        serving["spec"]["issuerRef"]["name"],
+        issuer["metadata"]["name"]
+    );
+    assert_eq!(
+        ca["spec"]["issuerRef"]["name"],
+        find(&objects, "Issuer", "-selfsigned-issuer")["metadata"]["name"]
+    );
+    assert_eq!(
+        (
+            &issuer["spec"]["ca"]["secretName"],
+            &ca["spec"]["secretName"]
+        ),
+        (&json!("blue-hooks-ca"), &json!("blue-hooks-ca"))
+    );
+    let volume = &find(&objects, "Deployment", "")["spec"]["template"]["spec"]["volumes"][0];
+    assert_eq!(
+        (
+            &volume["secret"]["secretName"],
+            &serving["spec"]["secretName"]
+        ),
+        (
+            &json!("blue-hooks-serving-cert"),
+            &json!("blue-hooks-serving-cert")
+        )
+    );
+    for kind in [
+        "MutatingWebhookConfiguration",
+        "ValidatingWebhookConfiguration",
+    ] {
+        let configuration = find(&objects, kind, "");
+        assert_eq!(
+            configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"],
+            "platform/blue-hooks-serving-cert"
+        );
+        let webhook = &configuration["webhooks"][0];
+        assert_eq!(
+            (
+                &webhook["clientConfig"]["service"]["name"],
+                &webhook["clientConfig"]["service"]["namespace"]
+            ),
+            (&json!("blue-hooks-webhook-service"), &json!("platform"))
+        );
+        assert_eq!(
+            webhook["namespaceSelector"]["matchExpressions"][0]["values"][0],
+            "platform"
+        );
+    }
+}
+
+#[test]
+fn cert_managers_own_crds_accept_the_objects() {
+    needs_cluster!();
+    let crds = shared!("crds");
+    let project = with_webhooks("hooks", "--certs cert-manager --helm");
+    let cluster = Cluster::start();
+    cluster
+        .kubectl(&format!("apply --server-side -f '{}'", crds.display()))
+        .ok();
+    cluster
+        .kubectl("wait --for condition=established crd --all")
+        .ok();
+    cluster
+        .run_in(
+            &project,
+            "kubectl apply --validate=strict -k config/default",
+        )
+        .ok();
+    assert_eq!(
+        items(&cluster.get("-n hooks-system certificates,issuers")["items"]).len(),
+        4
+    );
+}
+
+#[test]
+fn one_setting_moves_each_port_and_the_network() {
+    needs!("kustomize");
+    let project = Project::init(
+        "hooks",
+        "--webhook-port 10250 --health-port 10251 --metrics-port 10252 --host-network",
+    );
+    project.replace(
+        "config/default/kustomization.yaml",
+        "- ../generated\n",
+        "- ../generated\n- ../components/monitoring\n- ../components/network-policy\n",
+    );
+    let rendered = project.ok("kustomize build config/default");
+    assert!(
+        ["9443", "8081", "8080"]
+            .iter()
+            .all(|old| !rendered.contains(old)),
+        "{rendered}"
+    );
+    let objects = documents(&rendered);
+    let spec = &find(&objects, "Deployment", "")["spec"]["template"]["spec"];
+    assert_eq!(
+        (&spec["hostNetwork"], &spec["dnsPolicy"]),
+        (&json!(true), &json!("ClusterFirstWithHostNet"))
+    );
+    assert_eq!(
+        spec["containers"][0]["args"],
+        json!([
+            "--webhook-port=10250",
+            "--health-probe-bind-address=:10251",
+            "--metrics-bind-address=:10252"
+        ])
+    );
+    assert_eq!(
+        Vec::from_iter(
+            items(&spec["containers"][0]["ports"])
+                .iter()
+                .map(|port| &port["containerPort"])
+        ),
+        [10250, 10251, 10252]
+    );
+    assert_eq!(
+        find(&objects, "NetworkPolicy", "")["spec"]["podSelector"]["matchLabels"],
+        find(&objects, "Service", "-metrics")["spec"]["selector"]
+    );
+}
+
+#[test]
+fn a_role_stays_in_the_namespace_that_its_marker_names() {
+    needs!("kustomize");
+    let project = Project::init("hooks", "");
+    let markers = ["system", "shop", "on"].map(|namespace| format!("// +kubebuilder:rbac:groups=core,resources=configmaps,verbs=get,namespace={namespace}\n"));
+    project.write(
+        "src/state.rs",
+        markers.concat() + &project.read("src/state.rs").replace("//!", "//"),
+    );
+    project.ok("kb-rs generate");
+    let objects = project.kustomize("config/default");
+    for (suffix, namespace) in [
+        ("-manager-role", "hooks-system"),
+        ("-in-shop", "shop"),
+        ("-in-on", "on"),
+    ] {
+        let (role, binding) = (
+            find(&objects, "Role", suffix),
+            find(&objects, "RoleBinding", suffix),
+        );
+        assert_eq!(
+            [
+                &role["metadata"]["namespace"],
+                &binding["metadata"]["namespace"]
+            ],
+            [namespace; 2]
+        );
+        assert_eq!(binding["roleRef"]["name"], role["metadata"]["name"]);
+        assert_eq!(
+            binding["subjects"],
+            json!([{"kind": "ServiceAccount", "name": "hooks-controller-manager", "namespace": "hooks-system"}])
+        );
+    }
+}
+
+#[test]
+fn the_alerts_pass_promtool_and_fire() {
+    needs!("promtool");
+    let project = Project::init("hooks", "");
+    let rules: &Value =
+        &documents(&project.read("config/components/monitoring/alerts.yaml"))[0]["spec"];
+    project.write("rules.json", rules.to_string());
+    project.ok("promtool check rules rules.json");
+    let series = |outcome: &str| json!({"series": format!(r#"kb_webhook_requests_total{{job="hooks",webhook="/a",outcome="{outcome}"}}"#), "values": "0+10x20"});
+    let alert = json!({"exp_labels": {"severity": "critical", "webhook": "/a"}, "exp_annotations": {"summary": "More than 1% of the calls to /a fail."}});
+    let case = |outcome, alerts: Value| json!({"input_series": [series("allowed"), series(outcome)], "interval": "1m", "alert_rule_test": [{"eval_time": "15m", "alertname": "WebhookCallsFailing", "exp_alerts": alerts}]});
+    project.write("test.json", json!({"rule_files": ["rules.json"], "tests": [case("failed", json!([alert])), case("denied", json!([]))]}).to_string());
+    project.ok("promtool test rules test.json");
+}
+
+#[test]
+fn workflows_and_scripts_pass_their_linters() {
+    needs!("actionlint", "shellcheck");
+    let project = Project::init("hooks", "--certs provided");
+    project.ok("actionlint .github/workflows/test.yml");
+    project.ok("shellcheck hack/cluster.sh");
+    let help = project.ok("make help");
+    for target in "help manifests generate build run test lint docker-build docker-push docker-buildx deploy undeploy build-installer install uninstall".split(' ') {
+        crate::support::assert_contains(&help, &format!("  {target} "));
+    }
+    let line = "bash -c 'actionlint .github/workflows/*.yml && shellcheck .ci/run hack/*.sh examples/scaffold.sh'";
+    crate::support::run(
+        &mut crate::support::command(crate::support::repository(), line),
+        "",
+    )
+    .ok();
+}

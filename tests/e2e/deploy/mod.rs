@@ -1,0 +1,27 @@
+//! Manifests, the chart and the image, and installing them.
+
+mod certificates;
+mod chart;
+mod image;
+mod installing;
+mod manifests;
+
+pub use image::replay_dockerfile;
+
+use crate::support::Project;
+
+/// A project with a mutator and a validator for Pods, and a validator for Secrets.
+fn with_webhooks(name: &str, flags: &str) -> Project {
+    let project = Project::init(name, flags);
+    project.ok("kb-rs create webhook --kind Pod");
+    project.ok("kb-rs create webhook --kind Pod --defaulting --name second");
+    project.ok("kb-rs create webhook --kind Secret --programmatic-validation");
+    project.write_rule(
+        "validate_core_v1_pod",
+        r#"if pod.name_any() == "bad" { return Err(deny("no bad Pods")); }"#,
+    );
+    project
+}
+
+const OVERLAY: &str =
+    "resources: [../config/default, ../config/crd]\nnamespace: platform\nnamePrefix: blue-\n";

@@ -1,0 +1,160 @@
+//! Whatever `generate` accepts, the real API server accepts.
+
+use kb_rs::render::{Placement, manifests};
+
+use super::arbitrary::Markers;
+use super::{MARKER, handler, read, settings};
+use crate::support::Cluster;
+
+/// Arguments near the edge of what is valid, on either side of it.
+const DOUBTFUL: &[&str] = &[
+    "name=a.b",
+    "name=A.b.c",
+    "name=a..c",
+    "name=a.b.c.",
+    "name=1.2.3",
+    "path=/",
+    "path=//",
+    "path=/a//b",
+    "path=/a-",
+    "path=/a.b/c/",
+    "path=\"/a b\"",
+    "path=/%41",
+    "path=\"\",url=\"https://a\"",
+    "path=\"\",url=\"https://a/b?c\"",
+    "path=\"\",url=\"https://u@a/\"",
+    "path=\"\",url=\"https://a/#f\"",
+    "path=\"\",url=\"https:///a\"",
+    "path=\"\",url=\"https://[::1]:1/a\"",
+    "timeoutSeconds=-1",
+    "timeoutSeconds=31",
+    "servicePort=0",
+    "servicePort=65535",
+    "servicePort=65536",
+    "verbs=*;create",
+    "verbs=create;create",
+    "verbs={}",
+    "groups=*;apps",
+    "versions=*;v1",
+    "versions=\"\"",
+    "resources=*;pods",
+    "resources=pods;*",
+    "resources=\"*/*\";pods",
+    "resources=\"*/*\"",
+    "resources=*;pods/status",
+    "resources=\"pods/*\";pods",
+    "resources=\"pods/*\";pods/status",
+    "resources=\"*/scale\";\"*/status\"",
+    "resources=\"*/status\";pods/status",
+    "resources=\"pods/*\";\"*/status\"",
+    "resources=\"*\";\"pods/*\"",
+    "resources=pods/",
+    "resources=\"\"",
+    "admissionReviewVersions=v1;v1",
+    "admissionReviewVersions=v1;V2",
+    "admissionReviewVersions=v2;v1beta1",
+    "sideEffects=Unknown",
+    "sideEffects=\"\"",
+    r#"patch=`{"sideEffects":null}`"#,
+    r#"patch=`{"clientConfig":null}`"#,
+    r#"patch=`{"name":""}`"#,
+    r#"patch=`{"timeoutSeconds":0}`"#,
+    r#"patch=`{"failurePolicy":"fail"}`"#,
+    r#"patch=`{"reinvocationPolicy":"Never"}`"#,
+    r#"patch=`{"clientConfig":{"caBundle":"!"}}`"#,
+    r#"patch=`{"clientConfig":{"caBundle":"AAAA"}}`"#,
+    r#"patch=`{"rules":[{}]}`"#,
+    r#"patch=`{"objectSelector":{"matchLabels":{"a/b/c":""}}}`"#,
+    r#"patch=`{"objectSelector":{"matchExpressions":[{"key":"a","operator":"In"}]}}`"#,
+    r#"patch=`{"objectSelector":{"matchExpressions":[{"key":"a","operator":"Exists","values":["b"]}]}}`"#,
+    r#"patch=`{"matchConditions":[{"name":"a","expression":"true"},{"name":"a","expression":"true"}]}`"#,
+    r#"patch=`{"matchConditions":[{"name":"-","expression":"true"}]}`"#,
+    r#"patch=`{"matchConditions":[{"name":"a","expression":" "}]}`"#,
+];
+
+const SELECTORS: &[&str] = &[
+    "a",
+    "a=",
+    "a=b_",
+    "A.b/c=D",
+    "a.b/c_d in (e,)",
+    "/a",
+    "a!=b,!c",
+    "a=b c",
+];
+
+#[test]
+fn whatever_generate_accepts_the_api_server_accepts() {
+    needs_cluster!();
+    let cluster = Cluster::start();
+    let mut markers = Markers(fastrand::Rng::with_seed(3));
+    let mut sources = Vec::new();
+    for index in 0..600 {
+        let mut lines = vec![format!(
+            "{},{}",
+            markers.webhook(index),
+            DOUBTFUL[index % DOUBTFUL.len()]
+        )];
+        if index % 4 == 0 {
+            lines = vec![
+                markers.webhook(index),
+                format!("+kb-rs:namespaceSelector={}", markers.pick(SELECTORS)),
+            ];
+        }
+        sources.push(handler(&Vec::from_iter(lines.iter().map(String::as_str))));
+    }
+    sources.extend((0..1500).map(|_| {
+        handler(&[
+            MARKER,
+            &format!(
+                "+kb-rs:matchCondition:name=c,expression=`{}`",
+                markers.expression(2)
+            ),
+        ])
+    }));
+
+    let (mut accepted, mut refusals) = (0, Vec::new());
+    for source in &sources {
+        let Ok((blueprint, _)) = read(source) else {
+            continue;
+        };
+        accepted += 1;
+        let placement = Placement {
+            namespace: "hooks-system".into(),
+            prefix: "hooks-".into(),
+        };
+        let configurations = manifests::configurations(
+            &blueprint,
+            &blueprint.installed_names(&settings()),
+            &placement,
+        );
+        let configuration = configurations
+            .iter()
+            .find(|configuration| configuration["webhooks"][0].is_object())
+            .unwrap();
+        let path = format!(
+            "/apis/admissionregistration.k8s.io/v1/{}s?dryRun=All&fieldValidation=Strict",
+            configuration["kind"].as_str().unwrap().to_lowercase()
+        );
+        refusals.extend(
+            cluster
+                .api()
+                .post(&path, configuration)
+                .unwrap()
+                .into_body()
+                .err()
+                .map(|error| error.to_string()),
+        );
+    }
+    assert!(
+        refusals.is_empty(),
+        "{} were refused:\n{}",
+        refusals.len(),
+        refusals.join("\n")
+    );
+    assert!(
+        accepted > 300 && sources.len() - accepted > 300,
+        "{accepted} of {} is too one-sided to show anything",
+        sources.len()
+    );
+}
