@@ -82,7 +82,7 @@ impl Converter {
                 Node::of(&leg.plan.version(leg.from.other()).api_version);
         }
         for path in kept.attach(object)? {
-            // Any other entry's name is text that a user wrote.
+            // Any other path is text that a user wrote.
             let mut fields = self.plans.iter().flat_map(|plan| &plan.kept);
             let is_declared = fields.any(|(_, field)| field.name == path);
             let name = if is_declared {

@@ -77,7 +77,7 @@ impl<Spoke, Hub> Conversion<Spoke, Hub> {
         self.pair(spoke_path, hub_path, Some(rewrites))
     }
 
-    /// A field that only one of the two versions has. In the other it travels in an annotation.
+    /// A field that only one of the two versions has. In the other it travels in annotations.
     ///
     /// Inside a list, a value returns to the item with the same list-map keys, or else the same
     /// `name`. To tell items apart by other fields write `spec.ports[port,protocol].note`, and by

@@ -137,12 +137,17 @@ impl<'a> Node<'a> {
         }))
     }
 
-    /// The member called `name`, added as null if it is missing. Makes this an object if need be.
-    pub(super) fn entry(&mut self, name: &'a str) -> Result<&mut Self> {
+    /// Its members, after replacing anything but an object with an empty one.
+    pub(super) fn make_object(&mut self) -> Result<&mut Members<'a>> {
         if self.members()?.is_none() {
             *self = Self::Object(Vec::new());
         }
-        let members = self.members()?.expect("it has just been made an object");
+        Ok(self.members()?.expect("it has just been made an object"))
+    }
+
+    /// The member called `name`, added as null if it is missing.
+    pub(super) fn entry(&mut self, name: &'a str) -> Result<&mut Self> {
+        let members = self.make_object()?;
         let index = members.iter().position(|(key, _)| key == name);
         let index = index.unwrap_or_else(|| {
             members.push((name.into(), Self::NULL));
@@ -177,7 +182,7 @@ impl<'a> Node<'a> {
         Ok(())
     }
 
-    pub(super) fn is_empty_object(&mut self) -> Result<bool> {
+    fn is_empty_object(&mut self) -> Result<bool> {
         Ok(self.members()?.is_some_and(|members| members.is_empty()))
     }
 

@@ -1,17 +1,17 @@
-//! Moves one field between an object and the annotation.
+//! Moves one field between an object and the annotations.
 
 use serde_json::Value;
 
-use super::{ItemKey, Kept};
+use super::{ItemKey, Kept, pieces};
 use crate::conversion::node::Node;
 use crate::conversion::path::{Path, Step};
 use crate::conversion::schema::Schema;
-use crate::json::{DecodeError, Text};
+use crate::json::DecodeError;
 
 type Result<T> = std::result::Result<T, DecodeError>;
 
 pub(in crate::conversion) struct KeptField {
-    /// Its entry in the annotation.
+    /// Its path, as the annotations spell it.
     pub(in crate::conversion) name: String,
     pub(in crate::conversion) path: Path,
     pub(in crate::conversion) schema: Schema,
@@ -30,10 +30,12 @@ struct Restoration<'a> {
 }
 
 impl KeptField {
-    /// The object has the last word: an entry for a field that it lacks is removed.
+    /// The object has the last word: what was kept for a field that it lacks is removed.
     pub(in crate::conversion) fn stow(&self, object: &mut Node<'_>, kept: &mut Kept) -> Result<()> {
         match self.extract(object, &self.path, &self.item_keys)? {
-            Some(value) => kept.0.insert(self.name.clone(), value.text().into_owned()),
+            Some(value) => kept
+                .0
+                .insert(self.name.clone(), pieces::split(self, value)?),
             None => kept.0.remove(&self.name),
         };
         Ok(())
@@ -65,10 +67,10 @@ impl KeptField {
         object: &mut Node<'a>,
         kept: &mut Kept,
     ) -> Result<bool> {
-        let Some(text) = kept.0.remove(&self.name) else {
+        let Some(pieces) = kept.0.remove(&self.name) else {
             return Ok(true);
         };
-        let Ok(entry) = Text::new(&text).decode() else {
+        let Ok(value) = pieces::join(&self.name, &pieces) else {
             return Ok(false);
         };
         let mut restoration = Restoration {
@@ -77,7 +79,7 @@ impl KeptField {
             is_whole: object.entry("metadata")?.member("uid")?.is_some(),
             refused_any: false,
         };
-        restoration.insert(object, &self.path, &self.item_keys, entry.value)?;
+        restoration.insert(object, &self.path, &self.item_keys, value)?;
         Ok(!restoration.refused_any)
     }
 }

@@ -165,7 +165,7 @@ impl<Spoke: CustomResourceExt, Hub: CustomResourceExt> ConversionTest<Spoke, Hub
             Err(Unanswered::NoMemory) => bail!("out of memory"),
         };
         if let Some(fault) = reply.fault {
-            let details = fault.withheld.map(|words| format!(" ({words})"));
+            let details = fault.withheld.map(|words| format!(" (in full: {words})"));
             bail!(
                 "{}{}\nif real objects never hold such a value, list some that they do with \
                  ConversionTest's `spoke_values` or `hub_values`",

@@ -4,7 +4,6 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::ANNOTATION;
 use crate::support::assert_contains;
 use crate::support::http::post_head;
 use crate::support::process::{FIXTURE_SERVER, Server};
@@ -72,7 +71,7 @@ fn one_spokes_own_fields_survive_in_another() {
     let returned = convert(&server, "v3", &[v1])["convertedObjects"][0].take();
     assert_eq!(returned["spec"], v3["spec"]);
     assert_eq!(
-        returned["metadata"]["annotations"][ANNOTATION],
+        returned["metadata"]["annotations"]["kept.kb-rs/spec.legacy"],
         r#"{"spec.legacy":"old"}"#
     );
 }

@@ -4,8 +4,10 @@ use kb_runtime::conversion::Conversion;
 use kb_runtime::testing::ConversionTest;
 use serde_json::{Value, json};
 
-use super::{ANNOTATION, widgets};
-use crate::widgets::{V1, V2, count, list, object, string};
+use super::widgets;
+use crate::widgets::{V1, V2, anything, count, list, object, string};
+
+const ANNOTATION: &str = "kept.kb-rs/anything";
 
 fn annotated(annotation: impl ToString, spec: Value) -> Value {
     let annotations = json!({ANNOTATION: annotation.to_string()});
@@ -14,15 +16,53 @@ fn annotated(annotation: impl ToString, spec: Value) -> Value {
 
 #[test]
 fn the_stored_format_does_not_change() {
-    let spec = json!({"color": "red", "enabled": false, "endpoints": [
+    let spec = json!({"color": "red", "endpoints": [
         {"name": "web", "protocol": "TCP"}, {"name": "web", "protocol": "UDP"}]});
-    let stored = r#"{"spec.color":"red","spec.enabled":false,"spec.endpoints[].protocol":{"web":"TCP","web#2":"UDP"}}"#;
+    let stored = json!({
+        "kept.kb-rs/spec.color": r#"{"spec.color":"red"}"#,
+        "kept.kb-rs/spec.endpoints.protocol-004aa7310812":
+            r#"{"spec.endpoints[].protocol":{}}"#,
+        "kept.kb-rs/spec.endpoints.protocol.web-c9aa24036925":
+            r#"{"spec.endpoints[].protocol":{"web":"TCP"}}"#,
+        "kept.kb-rs/spec.endpoints.protocol.web2-56af3615d4be":
+            r#"{"spec.endpoints[].protocol":{"web#2":"UDP"}}"#,
+    });
     let v1 = widgets().to_spoke(json!({"spec": spec}));
-    assert_eq!(v1["metadata"]["annotations"], json!({ANNOTATION: stored}));
+    assert_eq!(v1["metadata"]["annotations"], stored);
+    assert_eq!(widgets().to_hub(v1)["spec"], spec);
+}
+
+/// Server-side apply removes a field by removing the annotations that an object without it lacks.
+#[test]
+fn each_part_that_can_be_removed_has_an_annotation_of_its_own() {
+    widget_version!(Old, "v1", {});
+    widget_version!(New, "v2", {"extra": {"type": "object", "required": ["id"], "properties": {
+        "id": string(), "note": string(), "tags": anything(),
+    }}});
+    let test = ConversionTest::new(|it: &mut Conversion<Old, New>| _ = it.keep("spec.extra"));
+    let old = |extra: &Value| test.to_spoke(json!({"spec": {"extra": extra}}));
+    let mut merged = old(&json!({"id": "a", "note": "b", "tags": {"x": 1, "y": 2}}));
+    let pruned = old(&json!({"tags": {"x": 1}}));
+    let annotations = merged["metadata"]["annotations"].as_object_mut().unwrap();
+    annotations.retain(|key, _| pruned["metadata"]["annotations"].get(key).is_some());
     assert_eq!(
-        widgets().to_hub(annotated(stored, v1["spec"].clone()))["spec"],
-        spec
+        test.to_hub(merged)["spec"]["extra"],
+        json!({"id": "a", "tags": {"x": 1}})
     );
+
+    let legal =
+        regex::Regex::new(r"^kept\.kb-rs/[[:alnum:]][-.[:alnum:]]{0,61}[[:alnum:]]$").unwrap();
+    for (tags, annotations) in [(3, 5), (1000, 1)] {
+        let tags = Value::from_iter((0..tags).map(|tag| (format!("é/{tag:099}"), tag)));
+        let extra = json!({"id": "a", "tags": tags});
+        let converted = old(&extra);
+        let keys = converted["metadata"]["annotations"]
+            .as_object()
+            .unwrap()
+            .keys();
+        assert_eq!(keys.filter(|key| legal.is_match(key)).count(), annotations);
+        assert_eq!(test.to_hub(converted)["spec"]["extra"], extra);
+    }
 }
 
 #[test]
@@ -81,25 +121,23 @@ fn a_stale_entry_does_not_bring_back_a_removed_field() {
 
 #[test]
 fn a_forged_annotation_sets_nothing_that_is_undeclared_or_invalid() {
-    let forged = json!({
-        "spec.color": 5,
-        "spec.enabled": null,
-        "spec.image": "evil",
-        "spec.endpoints[].protocol": {"web": "GOPHER"},
-        "status.phase": "Ready",
-        "metadata.name": "other",
-    });
     let deep = format!(
         r#"{{"spec.color":{}{}}}"#,
         "[".repeat(50_000),
         "]".repeat(50_000)
     );
     for annotation in [
-        &forged.to_string(),
+        r#"{"spec.color":5}"#,
+        r#"{"spec.enabled":null}"#,
+        r#"{"spec.image":"evil"}"#,
+        r#"{"spec.endpoints[].protocol":{"web":"GOPHER"}}"#,
+        r#"{"spec.endpoints[].protocol":7}"#,
+        r#"{"status.phase":"Ready"}"#,
+        r#"{"metadata.name":"other"}"#,
+        r#"{"spec.color":{]}"#,
         "",
         "[]",
         "{",
-        r#"{"spec.color":{]}"#,
         &deep,
     ] {
         let v2 = widgets().to_hub(annotated(annotation, json!({"ports": [{"name": "web"}]})));
@@ -150,23 +188,19 @@ fn entries_from_a_newer_release_are_passed_on() {
 
 #[test]
 fn the_annotations_fill_up_to_the_api_servers_limit_and_no_further() {
-    const LIMIT: usize = 256 * 1024;
-    let whole = r#"{"spec.color":"a long name for a colour","spec.enabled":true}"#;
-    let room_for = |kept: &str| LIMIT - "own".len() - ANNOTATION.len() - kept.len();
+    let room = 256 * 1024 - "own".len();
+    let kept = r#"kept.kb-rs/spec.color{"spec.color":"ultramarine"}kept.kb-rs/spec.enabled{"spec.enabled":true}"#;
+    let both = json!({"color": "ultramarine", "enabled": true});
     for (own, expected) in [
-        (room_for(whole), json!(whole)),
-        (room_for(whole) + 1, json!(r#"{"spec.enabled":true}"#)),
-        (LIMIT - "own".len(), Value::Null),
+        (room - kept.len(), both.clone()),
+        (room - kept.len() + 1, json!({"enabled": true})),
+        (room, json!({})),
     ] {
-        let v1 = widgets().to_spoke(json!({
-            "metadata": {"annotations": {"own": "\"".repeat(own)}},
-            "spec": {"color": "a long name for a colour", "enabled": true},
-        }));
-        assert_eq!(v1["metadata"]["annotations"][ANNOTATION], expected);
-        assert_eq!(
-            v1["metadata"]["annotations"]["own"].as_str().unwrap().len(),
-            own
-        );
+        let metadata = json!({"annotations": {"own": "\"".repeat(own)}});
+        let returned =
+            widgets().to_hub(widgets().to_spoke(json!({"metadata": metadata, "spec": both})));
+        assert_eq!(returned["spec"], expected);
+        assert!(returned["metadata"] == metadata);
     }
 }
 

@@ -13,8 +13,6 @@ use kb_runtime::testing::ConversionTest;
 use crate::support::assert_contains;
 use crate::widgets::{V1, V2, convert_v1};
 
-const ANNOTATION: &str = "kb-rs/kept-fields";
-
 fn widgets() -> ConversionTest<V1, V2> {
     ConversionTest::new(convert_v1)
 }
