@@ -70,21 +70,21 @@ impl<'de> Decoder<'de> {
             return Err(DecodeError::too_deep());
         }
         self.depth += 1;
-        let key = self.reader;
         let mut entries = Entries {
             decoder: self,
             allocates,
             count: 0,
             closed: start == Start::Null,
-            key,
+            key_offset: 0,
         };
-        let value = visit(&mut entries)?;
+        // Passed on as it is: unwrapping and wrapping it again would copy kilobytes twice.
+        let mut visited = visit(&mut entries);
         // A tuple or an enum stops reading before the closing bracket.
-        if !entries.closed && !self.reader.take(closer) {
-            return Err(DecodeError::new("has more entries than its type takes"));
+        if !entries.closed && visited.is_ok() && !self.reader.take(closer) {
+            visited = Err(DecodeError::new("has more entries than its type takes"));
         }
         self.depth -= 1;
-        Ok(value)
+        visited
     }
 
     #[inline]
@@ -293,17 +293,10 @@ struct Entries<'a, 'de> {
     count: usize,
     closed: bool,
     /// Where the current key is, to name it in an error.
-    key: Reader<'de>,
+    key_offset: usize,
 }
 
 impl Entries<'_, '_> {
-    #[inline]
-    fn advance(&mut self, closer: u8) -> Result<bool> {
-        self.closed = self.closed || !self.decoder.reader.next_entry(self.count == 0, closer)?;
-        self.count += 1;
-        Ok(!self.closed)
-    }
-
     /// Collections start at `smallest` entries and are then as little as half full.
     #[inline]
     fn account_for(&mut self, entry_size: usize, smallest: usize) -> Result<()> {
@@ -313,7 +306,12 @@ impl Entries<'_, '_> {
 
     #[cold]
     fn name_member(&mut self, error: DecodeError) -> DecodeError {
-        error.in_member(&self.key.string().unwrap_or_default())
+        let key = self
+            .decoder
+            .reader
+            .back_at(self.key_offset)
+            .next_key(self.count == 1);
+        error.in_member(&key.ok().flatten().unwrap_or_default())
     }
 }
 
@@ -322,9 +320,11 @@ impl<'de> de::SeqAccess<'de> for Entries<'_, 'de> {
 
     #[inline]
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
-        if !self.advance(b']')? {
+        self.closed = self.closed || !self.decoder.reader.next_item(self.count == 0)?;
+        if self.closed {
             return Ok(None);
         }
+        self.count += 1;
         self.account_for(size_of::<T::Value>(), SMALLEST_LIST)?;
         match seed.deserialize(&mut *self.decoder) {
             Ok(item) => Ok(Some(item)),
@@ -338,12 +338,15 @@ impl<'de> de::MapAccess<'de> for Entries<'_, 'de> {
 
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        if !self.advance(b'}')? {
+        if self.closed {
             return Ok(None);
         }
-        self.key = self.decoder.reader;
-        let key = self.decoder.reader.string()?;
-        self.decoder.reader.expect(b':')?;
+        self.key_offset = self.decoder.reader.offset();
+        let Some(key) = self.decoder.reader.next_key(self.count == 0)? else {
+            self.closed = true;
+            return Ok(None);
+        };
+        self.count += 1;
         seed.deserialize(Key(key)).map(Some)
     }
 

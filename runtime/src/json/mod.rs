@@ -8,6 +8,7 @@
 mod decoder;
 mod error;
 mod reader;
+mod scan;
 mod text;
 
 pub(crate) use decoder::{Decoded, Decoder};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::DecodeError;
+use super::{DecodeError, scan};
 
 type Result<T> = std::result::Result<T, DecodeError>;
 
@@ -32,6 +32,11 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(crate) fn offset(&self) -> usize {
         self.offset
+    }
+
+    /// A reader of the same text at an offset that this one has been at.
+    pub(super) fn back_at(self, offset: usize) -> Self {
+        Self { offset, ..self }
     }
 
     /// The text that has not been read.
@@ -108,8 +113,32 @@ impl<'a> Reader<'a> {
     }
 
     /// Inside an object: reads the next key and its colon, or the `}` if there is none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_key(&mut self, first: bool) -> Result<Option<Cow<'a, str>>> {
+        if self.has_at(self.offset, b'}') {
+            self.offset += 1;
+            return Ok(None);
+        }
+        match self.compact_key(first) {
+            Some(key) => Ok(Some(Cow::Borrowed(key))),
+            None => self.any_key(first),
+        }
+    }
+
+    /// Reads a key that has no escapes and no white space around it, as nearly all do.
+    fn compact_key(&mut self, first: bool) -> Option<&'a str> {
+        if !first && !self.has_at(self.offset, b',') {
+            return None;
+        }
+        let (key, end) = self.plain_string_at(self.offset + usize::from(!first))?;
+        self.has_at(end, b':').then(|| {
+            self.offset = end + 1;
+            key
+        })
+    }
+
+    #[inline(never)]
+    fn any_key(&mut self, first: bool) -> Result<Option<Cow<'a, str>>> {
         if !self.next_entry(first, b'}')? {
             return Ok(None);
         }
@@ -119,7 +148,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(super) fn next_entry(&mut self, first: bool, closer: u8) -> Result<bool> {
+    fn next_entry(&mut self, first: bool, closer: u8) -> Result<bool> {
         if self.take(closer) {
             return Ok(false);
         }
@@ -139,37 +168,56 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(super) fn string(&mut self) -> Result<Cow<'a, str>> {
+    fn string(&mut self) -> Result<Cow<'a, str>> {
+        self.peek();
         match self.plain_string() {
             Some(plain) => Ok(Cow::Borrowed(plain)),
             None => self.escaped_string().map(Cow::Owned),
         }
     }
 
-    /// Reads a string if one without escapes comes next.
-    #[inline]
+    /// Reads a string if one without escapes comes next, with no white space before it.
     pub(super) fn plain_string(&mut self) -> Option<&'a str> {
-        if self.peek()? != b'"' {
+        let (string, end) = self.plain_string_at(self.offset)?;
+        self.offset = end;
+        Some(string)
+    }
+
+    #[inline(always)]
+    fn plain_string_at(&self, quote: usize) -> Option<(&'a str, usize)> {
+        if !self.has_at(quote, b'"') {
             return None;
         }
-        let start = self.offset + 1;
-        let (end, b'"') = find_quote_or_backslash(self.text.as_bytes(), start)? else {
+        let (end, b'"') = scan::quote_or_backslash(self.text.as_bytes(), quote + 1)? else {
             return None;
         };
-        self.offset = end + 1;
-        self.text.get(start..end)
+        Some((self.text.get(quote + 1..end)?, end + 1))
+    }
+
+    #[inline(always)]
+    fn has_at(&self, offset: usize, byte: u8) -> bool {
+        self.text.as_bytes().get(offset) == Some(&byte)
     }
 
     fn escaped_string(&mut self) -> Result<String> {
         self.expect(b'"')?;
-        let mut string = String::with_capacity(32);
-        while let Some((end, byte)) = find_quote_or_backslash(self.text.as_bytes(), self.offset) {
-            string.push_str(&self.text[self.offset..end]);
+        // Enough for the keys in `managedFields`, which are most of the escaped strings.
+        let mut string = String::with_capacity(48);
+        let mut copied_to = self.offset;
+        while let Some((end, byte)) = scan::quote_or_backslash(self.text.as_bytes(), self.offset) {
+            string.push_str(&self.text[copied_to..end]);
             self.offset = end + 1;
             if byte == b'"' {
                 return Ok(string);
             }
-            string.push(self.escape()?);
+            if self.has_at(self.offset, b'"') {
+                // It stands for itself, so it can be copied with what follows.
+                copied_to = self.offset;
+                self.offset += 1;
+            } else {
+                string.push(self.escape()?);
+                copied_to = self.offset;
+            }
         }
         Err(self.malformed())
     }
@@ -178,7 +226,7 @@ impl<'a> Reader<'a> {
     fn escape(&mut self) -> Result<char> {
         let character = match self.text.as_bytes().get(self.offset) {
             Some(b'u') => return self.unicode_escape(),
-            Some(&byte @ (b'"' | b'\\' | b'/')) => char::from(byte),
+            Some(&byte @ (b'\\' | b'/')) => char::from(byte),
             Some(b'b') => '\u{8}',
             Some(b'f') => '\u{c}',
             Some(b'n') => '\n',
@@ -216,14 +264,14 @@ impl<'a> Reader<'a> {
     /// Passes over one value and returns its text. Inside a container only quotes and
     /// brackets are looked at: whatever reads that text later checks the rest.
     pub(crate) fn skip(&mut self) -> Result<&'a str> {
-        let opens = matches!(self.peek(), Some(b'{' | b'[' | b'"'));
-        let start = self.offset;
-        if opens {
-            let end = find_end(self.text.as_bytes(), start);
-            self.offset = end.ok_or_else(|| DecodeError::syntax(self.text.len()))?;
-        } else {
-            self.token()?;
-        }
+        let first = self.peek();
+        let (bytes, start) = (self.text.as_bytes(), self.offset);
+        let end = match first {
+            Some(b'{' | b'[') => scan::container_end(bytes, start + 1),
+            Some(b'"') => scan::string_end(bytes, start + 1),
+            _ => self.token().map(|_| Some(self.offset))?,
+        };
+        self.offset = end.ok_or_else(|| DecodeError::syntax(bytes.len()))?;
         Ok(&self.text[start..self.offset])
     }
 
@@ -231,55 +279,4 @@ impl<'a> Reader<'a> {
     pub(super) fn malformed(&self) -> DecodeError {
         DecodeError::syntax(self.offset)
     }
-}
-
-/// The offset just past the string or container that starts at `offset`.
-fn find_end(bytes: &[u8], mut offset: usize) -> Option<usize> {
-    let mut depth = 0_usize;
-    loop {
-        let byte = *bytes.get(offset)?;
-        offset += 1;
-        match byte {
-            b'"' => offset = find_string_end(bytes, offset)?,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth -= 1,
-            _ => continue,
-        }
-        if depth == 0 {
-            return Some(offset);
-        }
-    }
-}
-
-#[inline]
-fn find_string_end(bytes: &[u8], mut offset: usize) -> Option<usize> {
-    loop {
-        match find_quote_or_backslash(bytes, offset)? {
-            (quote, b'"') => return Some(quote + 1),
-            (backslash, _) => offset = backslash + 2,
-        }
-    }
-}
-
-/// Looks at eight bytes at a time. Most strings are too short to repay a call to `memchr`.
-#[inline]
-fn find_quote_or_backslash(bytes: &[u8], mut offset: usize) -> Option<(usize, u8)> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    // The lowest bit set in the result is in the first byte of `word` that equals `byte`.
-    let matches = |word: u64, byte: u8| {
-        let difference = word ^ (ONES * u64::from(byte));
-        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-    };
-    while let Some(chunk) = bytes.get(offset..)?.first_chunk() {
-        let word = u64::from_le_bytes(*chunk);
-        let found = matches(word, b'"') | matches(word, b'\\');
-        if found != 0 {
-            let index = found.trailing_zeros() as usize / 8;
-            return Some((offset + index, chunk[index]));
-        }
-        offset += chunk.len();
-    }
-    (offset..)
-        .zip(bytes[offset..].iter().copied())
-        .find(|(_, byte)| matches!(byte, b'"' | b'\\'))
 }

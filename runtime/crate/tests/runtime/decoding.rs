@@ -194,6 +194,13 @@ proptest! {
     }
 
     #[test]
+    fn any_unknown_field_is_passed_over_whatever_its_alignment(value in any_json(), padding in 0..64_usize) {
+        let mut object = widget("found".into());
+        object["future"] = json!([" ".repeat(padding), value]);
+        decoded(object, |widget: &Widget<String>| assert_eq!(widget.spec, "found")).assert_allowed();
+    }
+
+    #[test]
     fn a_damaged_review_never_causes_a_panic(value in any_json(), at: Index, junk in r#"[\\"{}\[\],:nu0é-]{0,2}"#, cut in 0..3_usize) {
         let mut body = creation(widget(value)).to_string().into_bytes();
         let start = at.index(body.len() - cut);
