@@ -2,11 +2,14 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Mutator, Validator};
 use crate::admission::{Enforcement, Judge, Route, objects, workloads};
+use crate::conversion::{Conversion, Declare, declare};
 
 /// The handler for each URL path. `S` is the state that they share.
 ///
@@ -14,6 +17,8 @@ use crate::admission::{Enforcement, Judge, Route, objects, workloads};
 #[must_use]
 pub struct Routes<S> {
     pub(crate) admission: Vec<Route>,
+    pub(crate) conversions: Vec<Declare>,
+    pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
     state: PhantomData<fn(&S)>,
 }
 
@@ -21,6 +26,8 @@ impl<S> Default for Routes<S> {
     fn default() -> Self {
         Self {
             admission: Vec::new(),
+            conversions: Vec::new(),
+            definitions: Vec::new(),
             state: PhantomData,
         }
     }
@@ -92,6 +99,21 @@ impl<S: Send + Sync + 'static> Routes<S> {
             .last_mut()
             .expect("`warn_only` follows the route that it is for");
         route.enforcement = Enforcement::Warn;
+        self
+    }
+
+    /// Serves `/convert` for one spoke of a kind. `convert` runs once, when the server starts.
+    pub fn converting<Spoke: CustomResourceExt, Hub: CustomResourceExt>(
+        mut self,
+        convert: impl FnOnce(&mut Conversion<Spoke, Hub>) + Send + Sync + 'static,
+    ) -> Self {
+        self.conversions.push(Box::new(|| declare(convert)));
+        self
+    }
+
+    /// Has `--print-crds` print the CRD of `T`, one version of one of the project's own kinds.
+    pub fn defining<T: CustomResourceExt>(mut self) -> Self {
+        self.definitions.push(T::crd);
         self
     }
 

@@ -1,9 +1,11 @@
 //! The program around the server: flags, logs, threads and the exit status.
 
+mod certificate_options;
 mod logging;
 mod options;
 mod stdio;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,6 +31,8 @@ where
 {
     run(Webhooks {
         admission: routes.admission,
+        conversions: routes.conversions,
+        definitions: routes.definitions,
         new_state: NewState::new(new_state),
     })
 }
@@ -49,6 +53,14 @@ fn run(webhooks: Webhooks) -> ExitCode {
 }
 
 fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
+    if options.print_crds {
+        let definitions: Vec<_> = webhooks.definitions.iter().map(|crd| crd()).collect();
+        return Ok(writeln!(
+            io::stdout(),
+            "{}",
+            serde_json::to_string(&definitions)?
+        )?);
+    }
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(
             std::thread::available_parallelism()?

@@ -2,6 +2,7 @@
 
 mod body;
 mod connections;
+mod conversions;
 mod decisions;
 mod endpoints;
 mod https;
@@ -15,6 +16,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use anyhow::ensure;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use self::connections::Connections;
 use self::endpoints::Endpoints;
@@ -25,6 +27,7 @@ use self::shutdown::Signals;
 use crate::admission::Route;
 use crate::certs::{CertificateStore, Source};
 use crate::client::lazy_client;
+use crate::conversion::{Converter, Declare};
 use crate::handler::{NewState, Startup};
 use crate::process::Options;
 use crate::readiness::Readiness;
@@ -32,6 +35,8 @@ use crate::readiness::Readiness;
 /// What a project gives the server.
 pub(crate) struct Webhooks {
     pub(crate) admission: Vec<Route>,
+    pub(crate) conversions: Vec<Declare>,
+    pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
     pub(crate) new_state: NewState,
 }
 
@@ -42,14 +47,17 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
     let starting = readiness.hold("starting");
     let client = lazy_client();
 
-    let source = options.certificate_source();
+    let converter = Converter::start(webhooks.conversions)?;
+    let converted = converter.as_ref().map(Converter::crd_names);
+    let source = options.certificate_source(&converted.unwrap_or_default())?;
     let only_address = only_address(&source, &options)?;
     let certificates = Arc::new(CertificateStore::default());
-    source.start(Arc::clone(&certificates))?;
+    source.start(client.clone(), Arc::clone(&certificates))?;
 
     let metrics = Arc::new(Metrics::new(Arc::clone(&certificates)));
     let endpoints = Arc::new(Endpoints::new(
         webhooks.admission,
+        converter,
         &metrics,
         options.log_decisions,
     ));
