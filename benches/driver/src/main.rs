@@ -1,11 +1,14 @@
 //! Measures kb-rs beside its peers and prints Markdown tables. Progress goes to standard error.
 
 mod case;
+mod chart;
 mod client;
+mod kubebuilder;
 mod load;
 mod report;
 mod scaffold;
 mod server;
+mod stopwatch;
 mod suites;
 mod workshop;
 

@@ -16,7 +16,7 @@ pub fn geometric_mean(values: &[f64]) -> f64 {
 /// A Markdown table that sets kb-rs beside its peers, where less is better.
 pub struct Comparison {
     heading: String,
-    peers: Vec<&'static str>,
+    pub peers: Vec<&'static str>,
     /// Each row's name, then kb-rs's figure and each peer's.
     pub rows: Vec<(String, Vec<f64>)>,
 }

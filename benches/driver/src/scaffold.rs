@@ -1,7 +1,7 @@
 //! Projects made by the real CLI, changed only where their stubs ask for it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -35,33 +35,57 @@ impl<'a> Scaffold<'a> {
     }
 
     pub fn kb_rs(&self, arguments: &str) -> Command {
-        program_with(&self.workshop.cli, arguments, &self.folder)
+        self.command(&self.workshop.cli, arguments)
     }
 
-    /// Puts a file of `benches/rules` in place of the first `// TODO(user)` line of `stub`.
+    pub fn cargo(&self, arguments: &str) -> Command {
+        self.command(Path::new("cargo"), arguments)
+    }
+
+    fn command(&self, program: &Path, arguments: &str) -> Command {
+        let mut command = program_with(program, arguments, &self.folder);
+        command.env("CARGO_TARGET_DIR", self.target());
+        command
+    }
+
+    /// Shared by all scaffolds and kept between runs, so that dependencies are compiled once.
+    fn target(&self) -> PathBuf {
+        self.workshop.target.join("scaffolds")
+    }
+
+    /// A file of `benches/rules`.
+    fn rule(&self, name: &str) -> Result<String> {
+        Ok(fs::read_to_string(
+            self.workshop.benches.join("rules").join(name),
+        )?)
+    }
+
+    /// Puts a rule in place of the first `// TODO(user)` line of `stub`.
     pub fn fill_in(&self, stub: &str, rule: &str) -> Result<()> {
-        let path = self.folder.join(stub);
-        let source = fs::read_to_string(&path).with_context(|| format!("cannot read {stub}"))?;
+        let source = self.read(stub)?;
         let todo = source
             .lines()
             .find(|line| line.trim_start().starts_with("// TODO(user)"));
-        let rule = fs::read_to_string(self.workshop.benches.join("rules").join(rule))?;
+        let todo = todo.with_context(|| format!("{stub} has no TODO"))?;
         Ok(fs::write(
-            path,
-            source.replacen(
-                todo.with_context(|| format!("{stub} has no TODO"))?,
-                &rule,
-                1,
-            ),
+            self.folder.join(stub),
+            source.replacen(todo, &self.rule(rule)?, 1),
         )?)
+    }
+
+    pub fn append(&self, stub: &str, rule: &str) -> Result<()> {
+        Ok(fs::write(
+            self.folder.join(stub),
+            self.read(stub)? + &self.rule(rule)?,
+        )?)
+    }
+
+    pub fn read(&self, file: &str) -> Result<String> {
+        fs::read_to_string(self.folder.join(file)).with_context(|| format!("cannot read {file}"))
     }
 
     /// Builds it with its own release profile.
     pub fn release(&self) -> Result<PathBuf> {
-        cargo_release(
-            &self.folder,
-            self.name,
-            &self.workshop.target.join("scaffolds"),
-        )
+        cargo_release(&self.folder, self.name, &self.target())
     }
 }

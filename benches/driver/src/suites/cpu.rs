@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::case::Case;
+use crate::chart;
 use crate::load::{CONNECTIONS, cpu_per_call};
 use crate::report::{Comparison, geometric_mean};
 use crate::scaffold::Scaffold;
@@ -30,6 +31,8 @@ pub fn run(workshop: &Workshop) -> Result<()> {
         table.add(&case.name, cpu_per_call(&servers, case, CONNECTIONS)?);
     }
     table.print();
+    let chart = chart::svg("CPU per review, as a multiple of kb-rs's", &table);
+    std::fs::write(workshop.target.join("performance.svg"), chart)?;
     let [controller_runtime, kube_rs] = [table.ratios(0), table.ratios(1)];
     println!(
         "\nserver: {:.1}x controller-runtime, {:.1}x kube-rs, worst {:.1}x",

@@ -1,0 +1,1 @@
+conversion.rename("spec.size", "spec.replicas");

@@ -1,0 +1,1 @@
+object.labels_mut().insert("example.com/injected".into(), "true".into());
