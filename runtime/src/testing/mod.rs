@@ -20,11 +20,14 @@
 
 mod conversion;
 mod manifest;
+mod marker_record;
+mod markers;
 mod outcome;
 mod review;
 mod webhook;
 
 pub use conversion::{ConversionTest, assert_round_trips};
 pub use manifest::Manifest;
+pub use markers::assert_generated;
 pub use outcome::Outcome;
 pub use webhook::Webhook;
