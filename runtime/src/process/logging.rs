@@ -11,7 +11,9 @@ pub(super) fn start(options: &Options) {
     let filter = Targets::new()
         .with_default(options.log_level)
         // kube's warnings quote whole objects that it could not decode.
-        .with_target("kube_client", options.log_level.min(LevelFilter::ERROR));
+        .with_target("kube_client", options.log_level.min(LevelFilter::ERROR))
+        // This logs every failed request, which its caller is told of anyway.
+        .with_target("kube_client::client::builder", LevelFilter::OFF);
     let for_a_person = options.stdio || io::stderr().is_terminal();
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)

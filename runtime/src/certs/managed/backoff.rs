@@ -2,7 +2,7 @@ use std::time::Duration;
 
 const SHORTEST: Duration = Duration::from_millis(100);
 /// Short, because calls fail for as long as a bundle is missing.
-const LONGEST: Duration = Duration::from_secs(2);
+const LONGEST: Duration = Duration::from_secs(1);
 
 /// Pauses that double from one failure to the next.
 #[derive(Default)]
