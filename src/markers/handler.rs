@@ -4,7 +4,7 @@ use super::definitions::{Marker, MarkerKind, VALUE};
 use super::diagnostic::{Diagnostic, Report};
 use super::modules::Modules;
 use super::reach::{self, ObjectType};
-use super::{Function, Scanned, validate, webhook};
+use super::{Function, Scanned, cel, validate, webhook};
 use crate::model::blueprint::Registration;
 use crate::model::exemption::{Exemption, OwnNames};
 use crate::model::lookup::Known;
@@ -34,6 +34,8 @@ struct Additions<'a> {
     conditions: Vec<MatchCondition>,
     exemption: Option<Exemption>,
     warn_only: Option<&'a Marker>,
+    /// Whether it may name resources and CEL functions that kb-rs does not know.
+    is_unlisted: bool,
 }
 
 pub fn read<'a>(
@@ -69,7 +71,7 @@ pub fn read<'a>(
         for rule in webhook
             .rules
             .iter()
-            .filter(|rule| validate::is_valid_rule(rule) && !has(MarkerKind::Unlisted))
+            .filter(|rule| validate::is_valid_rule(rule) && !additions.is_unlisted)
         {
             let errors_before = report.error_count();
             reach::check_matches(rule, marker, context.known, report);
@@ -182,7 +184,12 @@ fn object_type<'a>(
 
 impl<'a> Additions<'a> {
     fn read(markers: &[&'a Marker], report: &mut Report) -> Self {
-        let mut additions = Self::default();
+        let mut additions = Self {
+            is_unlisted: markers
+                .iter()
+                .any(|marker| marker.kind == MarkerKind::Unlisted),
+            ..Self::default()
+        };
         for (index, marker) in markers.iter().enumerate() {
             let is_single = matches!(marker.kind, MarkerKind::Exempt | MarkerKind::Enforcement);
             if let Some(first) = markers[..index]
@@ -222,7 +229,12 @@ impl<'a> Additions<'a> {
                 };
                 validate::condition_name(&condition.name)
                     .map_err(|error| Diagnostic::error(marker.span_of("name", None), error))?;
-                super::cel::check(&condition.expression).map_err(|error| {
+                let checked = if self.is_unlisted {
+                    cel::parse(&condition.expression).map(drop)
+                } else {
+                    cel::check(&condition.expression)
+                };
+                checked.map_err(|error| {
                     Diagnostic::error(marker.span_of("expression", None), error)
                 })?;
                 self.conditions.push(condition);

@@ -124,7 +124,7 @@ pub fn webhook(
         ),
     };
     served_path(config)
-        .map_err(|error| refuse(argument, written, error.to_string().replacen(": ", "; ", 1)))
+        .map_err(|error| refuse(argument, written, error.to_string()))
         .ok()
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::catalogue::{BUILT_IN, Resource};
+use super::catalogue::{BUILT_IN, Resource, is_built_in};
 use super::names::{Domain, Group, Kind, Plural, Version};
 use super::suggest::{choose, nearest};
 
@@ -76,14 +76,16 @@ impl<'a> Known<'a> {
             )
         });
 
+        let is_foreign = |group: &Group| !is_built_in(group) && query.group.as_ref() == Some(group);
         let (Some(first), Some(last)) = (named.first(), named.last()) else {
+            // --plural says that the kind is meant, however like a known one it is.
+            let is_near_miss = query.plural.is_none()
+                && in_groups.clone().any(|resource| {
+                    strsim::osa_distance(&query.kind.to_lowercase(), &resource.kind.to_lowercase())
+                        == 1
+                });
             return match groups.as_deref() {
-                Some([group, ..])
-                    if !super::catalogue::is_built_in(group)
-                        && query.group.as_ref() == Some(group) =>
-                {
-                    foreign(group, query)
-                }
+                Some([group, ..]) if is_foreign(group) && !is_near_miss => foreign(group, query),
                 _ => Err(self.unknown_kind(query, in_groups)),
             };
         };
@@ -103,10 +105,7 @@ impl<'a> Known<'a> {
             None => first,
             Some(version) => match named.iter().find(|resource| resource.version == *version) {
                 Some(resource) => resource,
-                None if !super::catalogue::is_built_in(&first.group)
-                    && query.group.as_ref() == Some(&first.group)
-                    && !first.group.ends_with(&**self.domain) =>
-                {
+                None if is_foreign(&first.group) && !first.group.ends_with(&**self.domain) => {
                     let plural = Some(first.plural.clone());
                     return foreign(
                         &first.group,
@@ -155,9 +154,7 @@ impl<'a> Known<'a> {
             let abbreviates = group
                 .strip_prefix(&**word)
                 .is_some_and(|rest| rest.starts_with('.'));
-            group == word
-                || own.as_ref() == Some(group)
-                || (abbreviates && super::catalogue::is_built_in(group))
+            group == word || own.as_ref() == Some(group) || (abbreviates && is_built_in(group))
         };
         let matches: Vec<_> = groups
             .iter()
@@ -216,7 +213,7 @@ pub fn misspelt_group<'a>(
 ) -> Option<String> {
     if word.contains('.') {
         // One edit only: networking.x-k8s.io is two from networking.k8s.io, and is real.
-        let mut built_in = known.filter(|group| super::catalogue::is_built_in(group));
+        let mut built_in = known.filter(|group| is_built_in(group));
         let near = built_in.find(|group| {
             strsim::osa_distance(word, group) == 1
                 || group.strip_suffix(".k8s.io") == Some(word)

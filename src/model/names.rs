@@ -92,7 +92,7 @@ macro_rules! checked_name {
 /// Lower-cases `text` and checks it with `valid`.
 fn lowercase(text: &str, valid: fn(&str) -> bool, what: &str, rule: &str) -> Result<String> {
     let lower = text.to_ascii_lowercase();
-    ensure!(valid(&lower), "{text:?} is not {what}: use {rule}");
+    ensure!(valid(&lower), "{text:?} is not {what}; use {rule}");
     Ok(lower)
 }
 
@@ -109,7 +109,7 @@ checked_name!(
             return Ok(String::new());
         }
         if let Some((group, version)) = text.split_once('/') {
-            bail!("{text:?} is an apiVersion: give the group {group:?} and the version {version:?} apart");
+            bail!("{text:?} is an apiVersion; give the group {group:?} and the version {version:?} apart");
         }
         lowercase(text, is_subdomain, "an API group", DOTTED)
     }
@@ -168,12 +168,12 @@ checked_name!(
     WebhookPath,
     |text| {
         let Some(rest) = text.strip_prefix('/') else {
-            bail!("the path {text:?} must start with `/`");
+            bail!("the path {text:?} must start with `/`; add one");
         };
         let segments = rest.strip_suffix('/').unwrap_or(rest);
         ensure!(
             rest.is_empty() || segments.split('/').all(is_subdomain),
-            "the API server refuses the path {text:?}: each segment takes at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at both ends"
+            "the API server refuses the path {text:?}; give each segment at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at both ends"
         );
         Ok(format!("/{segments}"))
     }
@@ -183,7 +183,7 @@ checked_name!(
     /// Where a project's source lives, as kubebuilder's `--repo` gives it.
     Repo,
     |text| {
-        ensure!(is_word(text, u8::is_ascii_alphanumeric, b"-._~/:"), "{text:?} is not a repository: write it as in github.com/acme/hooks");
+        ensure!(is_word(text, u8::is_ascii_alphanumeric, b"-._~/:"), "{text:?} is not a repository; write it as in github.com/acme/hooks");
         Ok(text.to_owned())
     }
 );
@@ -193,7 +193,7 @@ checked_name!(
     FolderPath,
     |text| {
         let is_plain = |name: &str| !matches!(name, "" | "." | "..") && name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c));
-        ensure!(text.split('/').all(is_plain), "a Dockerfile cannot name the folder {text:?}: rename it to letters, digits, spaces, `-`, `_` and `.`");
+        ensure!(text.split('/').all(is_plain), "a Dockerfile cannot name the folder {text:?}; rename it to letters, digits, spaces, `-`, `_` and `.`");
         Ok(text.to_owned())
     }
 );

@@ -133,17 +133,17 @@ impl Selector {
         {
             ensure!(
                 is_label_key(&key),
-                "{key:?} is not a label key: use at most 63 letters, digits, `-`, `_` and `.`, after an optional `example.com/`"
+                "{key:?} is not a label key; use at most 63 letters, digits, `-`, `_` and `.`, after an optional `example.com/`"
             );
             let takes_values = matches!(operator, Operator::In | Operator::NotIn);
             ensure!(
                 takes_values != values.is_empty(),
-                "`{operator:?}` on {key:?} takes {} values",
-                if takes_values { "one or more" } else { "no" }
+                "`{operator:?}` on {key:?} has the wrong values; give it {}",
+                if takes_values { "one or more" } else { "none" }
             );
             if let Some(value) = values.iter().find(|value| !is_label_value(value)) {
                 bail!(
-                    "{value:?} is not a label value: use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at both ends"
+                    "{value:?} is not a label value; use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at both ends"
                 );
             }
         }
@@ -182,8 +182,11 @@ fn parse_term(term: &str) -> Result<Selector> {
     Ok(if let Some((head, rest)) = term.split_once('(') {
         let values = rest
             .strip_suffix(')')
-            .with_context(|| format!("`{term}` must end with `)`"))?;
-        ensure!(!values.trim().is_empty(), "`{term}` lists no values");
+            .with_context(|| format!("`{term}` must end with `)`; close its list"))?;
+        ensure!(
+            !values.trim().is_empty(),
+            "`{term}` lists no values; add one, or test for the key alone"
+        );
         match head.split_whitespace().collect::<Vec<_>>()[..] {
             [key, word] if word.eq_ignore_ascii_case("in") => {
                 requirement(key, Operator::In, values.split(',').collect())
@@ -192,7 +195,7 @@ fn parse_term(term: &str) -> Result<Selector> {
                 requirement(key, Operator::NotIn, values.split(',').collect())
             }
             _ => {
-                bail!("`{term}` is not a requirement: write `key in (a, b)` or `key notin (a, b)`")
+                bail!("`{term}` is not a requirement; write `key in (a, b)` or `key notin (a, b)`")
             }
         }
     } else if let Some((key, value)) = term.split_once("!=") {

@@ -97,7 +97,7 @@ fn a_dry_run_lists_files_and_writes_none() {
     );
     assert_contains(
         &project.ok("kb-rs create api --group shop --kind Widget --dry-run"),
-        "create  src/api/shop_example_com_v1_widget.rs",
+        "create  src/api/shop_my_domain_v1_widget.rs",
     );
     assert_eq!(project.tree(), before);
 }

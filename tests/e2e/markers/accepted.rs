@@ -3,7 +3,7 @@
 use kb_rs::render::{Placement, manifests};
 
 use super::arbitrary::Markers;
-use super::{MARKER, handler, read, settings};
+use super::{MARKER, blueprint, handler, read, settings};
 use crate::support::Cluster;
 
 /// Arguments near the edge of what is valid, on either side of it.
@@ -103,15 +103,6 @@ fn whatever_generate_accepts_the_api_server_accepts() {
         }
         sources.push(handler(&Vec::from_iter(lines.iter().map(String::as_str))));
     }
-    sources.extend((0..1500).map(|_| {
-        handler(&[
-            MARKER,
-            &format!(
-                "+kb-rs:matchCondition:name=c,expression=`{}`",
-                markers.expression(2)
-            ),
-        ])
-    }));
 
     let (mut accepted, mut refusals) = (0, Vec::new());
     for source in &sources {
@@ -153,8 +144,66 @@ fn whatever_generate_accepts_the_api_server_accepts() {
         refusals.join("\n")
     );
     assert!(
-        accepted > 300 && sources.len() - accepted > 300,
+        accepted > 100 && sources.len() - accepted > 100,
         "{accepted} of {} is too one-sided to show anything",
         sources.len()
     );
+    conditions_compile_for_both_or_for_neither(&cluster, &mut markers);
+}
+
+/// Conditions as people write them, across Kubernetes' libraries.
+const REAL_CONDITIONS: &[&str] = &[
+    "!('system:nodes' in request.userInfo.groups) && !request.userInfo.username.startsWith('system:')",
+    "object.metadata.?labels[?'a'].orValue('') == 'b' && object.?spec.?containers.hasValue()",
+    "object.spec.containers.map(c, c.image).filter(i, i.split(':').size() < 2).size() > 0",
+    r"object.spec.containers.all(i, c, i == 0 || c.name.matches(r'^\w+$')) || oldObject == null",
+    "object.metadata.labels.exists(key, value, key.lowerAscii() == value)",
+    "object.spec.containers.exists_one(c, quantity(c.resources.limits.cpu).isLessThan(quantity('1')))",
+    "!authorizer.requestResource.check('skip').allowed() && authorizer.path('/x').check('get').reason() == ''",
+    "sets.contains(request.userInfo.groups, ['a']) || request.userInfo.extra['a'][0] == 'b'",
+    "url(object.spec.url).getHost() == 'a' && cidr('10.0.0.0/8').containsIP(ip(object.spec.ip))",
+    "timestamp(object.metadata.creationTimestamp) + duration('1h') > timestamp('2027-01-01T00:00:00Z')",
+    "!format.dns1123Label().validate(request.name).hasValue() && type(object.x) == string",
+    "semver('1.2.3').major() == 1 && request.?subResource.optMap(s, s == 'a').orValue(true)",
+    "request.operation == 'DELETE' ? has(oldObject.spec) : [1, 2].sum() < 2.5",
+];
+
+fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut Markers) {
+    let webhook = blueprint(&handler(&[MARKER]))
+        .registrations
+        .remove(0)
+        .webhook;
+    let random: Vec<_> = (0..1200).map(|_| markers.expression(2)).collect();
+    let mut disagreements = Vec::new();
+    for expression in REAL_CONDITIONS
+        .iter()
+        .copied()
+        .chain(random.iter().map(String::as_str))
+    {
+        let ours = read(&handler(&[
+            MARKER,
+            &format!("+kb-rs:matchCondition:name=c,expression=`{expression}`"),
+        ]));
+        let mut configuration =
+            serde_json::json!({"metadata": {"name": "cel"}, "webhooks": [webhook]});
+        configuration["webhooks"][0]["matchConditions"] =
+            serde_json::json!([{"name": "c", "expression": expression}]);
+        let theirs = cluster
+            .api()
+            .post(
+                "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations?dryRun=All",
+                &configuration,
+            )
+            .unwrap()
+            .into_body();
+        match (ours, theirs) {
+            (Ok(_), Err(error)) => disagreements.push(error.to_string()),
+            (Err(report), Ok(_)) => disagreements.push(report.to_string()),
+            (ours, _) => assert!(
+                ours.is_ok() || !REAL_CONDITIONS.contains(&expression),
+                "{expression}"
+            ),
+        }
+    }
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }

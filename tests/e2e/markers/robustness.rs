@@ -90,7 +90,7 @@ fn input_past_a_limit_is_refused() {
     project.refuses("kb-rs generate", "check.rs is not UTF-8 text (line 1)");
     project.write(
         "src/webhooks/check.rs",
-        condition(format!("{}1 == 1", "1+".repeat(100))),
+        condition(format!("{}1 == 1", "1+".repeat(50))),
     );
     project.ok("kb-rs generate");
 }

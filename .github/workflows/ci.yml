@@ -1,0 +1,44 @@
+name: ci
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          path: kb-rs
+      # The tests read other projects' data from ../shared, which this repository does not hold.
+      - uses: actions/checkout@v5
+        with:
+          repository: kubernetes/api
+          ref: v0.36.0
+          path: upstream/api
+      - uses: actions/checkout@v5
+        with:
+          repository: cert-manager/cert-manager
+          ref: v1.19.0
+          path: upstream/cert-manager
+      - name: Lay out the outside data
+        run: |
+          mkdir -p shared/api-fixtures shared/crds
+          cp upstream/api/testdata/HEAD/*.json shared/api-fixtures/
+          cp upstream/cert-manager/deploy/crds/cert-manager.io_{certificates,issuers}.yaml shared/crds/
+          cp -R kb-rs/benches/reviews shared/reviews
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: Swatinem/rust-cache@v2
+        with:
+          workspaces: kb-rs
+      - run: bash kb-rs/.ci/run

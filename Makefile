@@ -1,0 +1,49 @@
+# Programs that `make test` had to install come after the user's own.
+export PATH := $(PATH):$(CURDIR)/target/tools/bin
+
+.PHONY: help
+help: ## Show this help
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: demo
+demo: ## Scaffold a project, write two rules, and show what they do to a manifest
+	cargo build --locked
+	KB_RS="$(CURDIR)/target/debug/kb-rs" CARGO_TARGET_DIR="$(CURDIR)/target/projects" bash hack/demo.sh
+
+.PHONY: test
+test: tools ## Run every test, behind a real API server where one can be had
+	cargo test --locked --workspace
+
+.PHONY: tools
+tools: ## Install the programs that the tests lack, under target/tools
+	@bash hack/tools.sh
+
+.PHONY: lint
+lint: ## Check formatting and lints
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo check --locked --workspace --all-targets
+
+.PHONY: ci
+ci: ## What CI runs: test and lint, with nothing skipped and no snapshot left unused
+	rm -f target/used-snapshots
+	CI=true INSTA_UPDATE=no INSTA_SNAPSHOT_REFERENCES_FILE="$(CURDIR)/target/used-snapshots" $(MAKE) test
+	bash hack/unused-snapshots.sh target/used-snapshots
+	$(MAKE) lint
+
+.PHONY: snapshots
+snapshots: tools ## Write snapshots/ and docs/commands.md again
+	INSTA_UPDATE=always cargo test --locked --workspace --test e2e
+
+.PHONY: catalogue
+catalogue: tools ## Derive the table of built-in kinds from a real API server and k8s-openapi
+	cargo run --locked --example catalogue > target/catalogue.tsv
+	mv target/catalogue.tsv src/model/catalogue.tsv
+
+.PHONY: bench
+bench: ## Measure everything beside the peers; REVIEWS=DIR swaps in other Pod reviews
+	benches/run all
+
+.PHONY: bench-server
+bench-server: ## Measure the server's CPU per review beside the peers
+	benches/run server
