@@ -9,5 +9,7 @@ mod admission;
 mod cli;
 mod custom_resources;
 mod deploy;
+mod installation;
 mod main_job;
+mod manual;
 mod markers;

@@ -280,6 +280,18 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
                 Type::new("optional", [selected])
             });
         }
+        (
+            operators::INDEX | operators::OPT_INDEX,
+            Some(
+                Expr::List(_)
+                | Expr::Map(_)
+                | Expr::Literal(LiteralValue::Null | LiteralValue::Bytes(_)),
+            ),
+        ) => {
+            bail!(
+                "this CEL has an index that nothing can have; use a string, a number or a boolean"
+            );
+        }
         ("matches" | "find", Some(Expr::Literal(LiteralValue::String(pattern)))) => {
             ensure!(
                 regex_syntax::parse(pattern).is_ok(),

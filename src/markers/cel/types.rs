@@ -43,19 +43,20 @@ impl Type {
         self.name.starts_with(char::is_uppercase)
     }
 
+    fn is_nullable(&self) -> bool {
+        ![
+            "bool", "int", "uint", "double", "string", "bytes", "list", "map", "type",
+        ]
+        .contains(&self.name)
+    }
+
     /// The type that holds both, if there is one short of guessing.
     pub fn join(&self, other: &Self) -> Option<Self> {
-        let is_nullable = |of: &Self| {
-            ![
-                "bool", "int", "uint", "double", "string", "bytes", "list", "map", "type",
-            ]
-            .contains(&of.name)
-        };
         match (self.name, other.name) {
             ("dyn", _) | (_, UNDECIDED) => Some(self.clone()),
             (_, "dyn") | (UNDECIDED, _) => Some(other.clone()),
-            (_, "null") if is_nullable(self) => Some(self.clone()),
-            ("null", _) if is_nullable(other) => Some(other.clone()),
+            (_, "null") if self.is_nullable() => Some(self.clone()),
+            ("null", _) if other.is_nullable() => Some(other.clone()),
             (name, theirs) if name == theirs => {
                 let parameters = self
                     .parameters
@@ -83,6 +84,7 @@ impl Type {
         }
         let mut parameters = self.parameters.iter().zip(&argument.parameters);
         self.name == "dyn"
+            || (argument.name == "null" && self.is_nullable())
             || ["dyn", UNDECIDED].contains(&argument.name)
             || (self.name == argument.name
                 && parameters.all(|(ours, theirs)| ours.takes(theirs, bindings)))

@@ -238,7 +238,7 @@ fn the_failure_policy_decides_failures(cluster: &Cluster) {
     for (name, reason) in [
         ("panic", "on purpose"),
         ("error", "the disk is full"),
-        ("slow", "deadline"),
+        ("slow", "did not finish within"),
     ] {
         assert_contains(
             &cluster
