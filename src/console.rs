@@ -60,6 +60,11 @@ pub fn warning(text: impl Display) {
     message(YELLOW, "warning", text);
 }
 
+/// Passes on a line that the project's binary printed.
+pub fn relay(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{}", printable(line.trim_end()));
+}
+
 /// Shows the problems found in markers.
 pub fn report(report: &Report) {
     let _ = write!(anstream::stderr(), "{}", report.styled());

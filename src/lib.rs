@@ -12,6 +12,7 @@ pub mod plan;
 pub mod project;
 pub mod render;
 pub mod scaffold;
+pub mod simulate;
 pub mod text;
 pub mod yaml;
 

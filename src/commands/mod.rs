@@ -10,6 +10,7 @@ mod init;
 mod list;
 mod selection;
 mod summary;
+mod try_manifests;
 mod update;
 
 use std::io::{ErrorKind, Write};
@@ -66,6 +67,7 @@ enum Command {
     Delete(Delete),
     Generate(generate::Generate),
     List(list::List),
+    Try(try_manifests::Try),
     Edit(edit::Edit),
     Update(update::Update),
     /// Print a shell's completion script
@@ -118,6 +120,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Delete(Delete::Webhook(command)) => command.run(),
         Command::Generate(command) => command.run(),
         Command::List(command) => command.run(),
+        Command::Try(command) => command.run(),
         Command::Edit(command) => command.run(),
         Command::Update(command) => command.run(),
         Command::Completion { shell } => {

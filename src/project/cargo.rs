@@ -34,6 +34,20 @@ pub fn build(root: &Path) -> Result<PathBuf> {
         .context("cargo built no binary; the server's source must be src/main.rs")
 }
 
+/// A command for the project's `binary`, whose clients can find no cluster but that of `kubeconfig`.
+pub fn confined(binary: &Path, kubeconfig: &Path) -> Command {
+    let mut command = Command::new(binary);
+    command
+        .env("KUBECONFIG", kubeconfig)
+        .env_remove("KUBERNETES_SERVICE_HOST")
+        .env_remove("KUBERNETES_SERVICE_PORT")
+        .env_remove("KUBE_RS_DEBUG_OVERRIDE_URL")
+        // kube would send even loopback requests, and their token, through a proxy.
+        .env_remove("HTTPS_PROXY")
+        .env_remove("https_proxy");
+    command
+}
+
 /// The CRD of each of the project's own types, one version in each.
 pub fn print_crds(root: &Path) -> Result<Vec<Value>> {
     let output = Command::new(build(root)?)

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{cargo, settings_file};
+use super::{Project, cargo, settings_file};
 use crate::markers::{self, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::Settings;
@@ -63,6 +63,30 @@ pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Bluepri
     }
     plan_rendered(plan, settings, &blueprint, &crds)?;
     Ok(blueprint)
+}
+
+/// Rewrites whatever is stale among the routes and manifests, and says so.
+pub fn refresh(project: &Project) -> Result<Blueprint> {
+    let mut plan = project.plan();
+    let blueprint = plan_from_markers(&mut plan, &project.settings)?;
+    apply_and_tell(&plan)?;
+    Ok(blueprint)
+}
+
+/// As [`refresh`], for the CRDs.
+pub fn refresh_crds(project: &Project, blueprint: &Blueprint) -> Result<()> {
+    let mut plan = project.plan();
+    plan_from_types(&mut plan, &project.settings, blueprint)?;
+    apply_and_tell(&plan)
+}
+
+fn apply_and_tell(plan: &Plan) -> Result<()> {
+    if !plan.changes().is_empty() {
+        plan.apply()?.keep();
+        let paths: Vec<_> = plan.changes().keys().map(String::as_str).collect();
+        console::note(format!("regenerated {}", paths.join(", ")));
+    }
+    Ok(())
 }
 
 /// Plans the CRDs, by building the project. Its routes on disk must be fresh.

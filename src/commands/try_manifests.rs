@@ -1,0 +1,192 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::Outcome;
+use crate::model::names::Label;
+use crate::model::rule::Operation;
+use crate::project::{Project, cargo, generate};
+use crate::simulate::report::{self, Detail, Tally};
+use crate::simulate::{self, Chain, Depth, Kinds, STDIN, Server, Shape, User, Verdict, World};
+use crate::{say, yaml};
+
+/// Run manifests through the webhooks, with no cluster
+#[derive(Args)]
+#[command(
+    after_help = "API defaults and built-in validation are not applied; `kb-rs dev` applies them.
+
+Example:
+  kb-rs try -f deployment.yaml
+  kb-rs try -f new.yaml --old stored.yaml --as alice --with namespaces.yaml
+  kubectl get ns,deploy -A -o yaml | kb-rs try -q -f -
+
+Exit status: 0 all are allowed; 1 some are denied; 2 some are undetermined, or an error."
+)]
+pub struct Try {
+    /// A YAML or JSON file of objects or AdmissionReviews, a folder of such files, or - for stdin
+    #[arg(short, long, value_name = "PATH", required = true, num_args = 1..)]
+    filename: Vec<PathBuf>,
+    /// Look in subfolders too
+    #[arg(short = 'R', long)]
+    recursive: bool,
+    /// All else that the cluster holds: Namespaces, CRDs, and what handlers read
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    with: Vec<PathBuf>,
+    /// The stored objects, which those of the same name update
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    old: Vec<PathBuf>,
+    /// What to do with each object [default: update if it is in --old, else create]
+    #[arg(long, value_enum, ignore_case = true)]
+    operation: Option<Verb>,
+    /// The namespace of objects that name none [default: default]
+    #[arg(short, long)]
+    namespace: Option<Label>,
+    /// The user who asks
+    #[arg(long = "as", value_name = "USER", default_value = "kb-rs-try")]
+    user: String,
+    /// A group that the user is in; may be repeated
+    #[arg(long = "as-group", value_name = "GROUP")]
+    groups: Vec<String>,
+    /// The form of the output
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Format,
+    /// Also say why each other webhook does not match
+    #[arg(short, long)]
+    verbose: bool,
+    /// Show only denials, failures, warnings and the summary
+    #[arg(short, long, conflicts_with = "verbose")]
+    quiet: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Verb {
+    Create,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// A report
+    Text,
+    /// The admitted objects, with problems on stderr
+    Yaml,
+    /// The report and the objects, for scripts
+    Json,
+}
+
+impl Try {
+    pub fn run(self) -> Result<Outcome> {
+        self.check_flags()?;
+        // Before the lock is taken, since standard input may be slow to come.
+        let depth = if self.recursive {
+            Depth::Tree
+        } else {
+            Depth::Folder
+        };
+        let objects = simulate::read(&self.filename, depth)?;
+        let (old, with) = (
+            simulate::read(&self.old, depth)?,
+            simulate::read(&self.with, depth)?,
+        );
+        ensure!(
+            !objects.is_empty(),
+            "there are no objects in the input; give -f a manifest"
+        );
+
+        let (root, own_names, blueprint) = {
+            let project = Project::find_current()?;
+            let blueprint = generate::refresh(&project)?;
+            (
+                project.root,
+                blueprint.installed_names(&project.settings),
+                blueprint,
+            )
+        };
+        let kinds = Kinds::new(&blueprint, objects.iter().chain(&with))?;
+        let (requests, given) = simulate::requests(objects, old, &kinds, &self.shape())?;
+        let stored: Vec<_> = with
+            .into_iter()
+            .map(|object| object.into_json())
+            .chain(given)
+            .collect();
+        let world = World::new(&stored, !self.with.is_empty());
+        let server = Server::start(&cargo::build(&root)?, &stored)?;
+        drop(stored);
+        let mut chain = Chain::new(&blueprint, &own_names, world, server)?;
+
+        let (detail, mut tally, mut items) = (self.detail(), Tally::default(), Vec::new());
+        for request in requests {
+            let decision = chain.admit(request)?;
+            tally.add(&decision);
+            match self.output {
+                Format::Json => items.push(report::as_json(&decision, detail)),
+                Format::Text | Format::Yaml => self.tell(&report::describe(&decision, detail))?,
+            }
+            if self.output == Format::Yaml {
+                std::io::stdout().write_all(yaml::write_all(decision.admitted())?.as_bytes())?;
+            }
+        }
+        drop(chain);
+        match self.output {
+            Format::Json => say!(
+                "{:#}",
+                json!({"objects": items, "summary": tally.as_json()})
+            )?,
+            Format::Text | Format::Yaml => self.tell(&tally.to_string())?,
+        }
+        Ok(if tally.count(Verdict::Undetermined) > 0 {
+            Outcome::Status(2)
+        } else if tally.count(Verdict::Denied) > 0 {
+            Outcome::No
+        } else {
+            Outcome::Done
+        })
+    }
+
+    fn check_flags(&self) -> Result<()> {
+        let paths = self.filename.iter().chain(&self.old).chain(&self.with);
+        ensure!(
+            paths.filter(|path| *path == Path::new(STDIN)).count() <= 1,
+            "standard input can be read only once; give `-` to one flag, and files to the others"
+        );
+        ensure!(
+            self.old.is_empty() || self.operation.is_none_or(|verb| verb == Verb::Update),
+            "only an update has both an old and a new object; leave out --old or --operation"
+        );
+        Ok(())
+    }
+
+    fn shape(&self) -> Shape {
+        Shape {
+            operation: self.operation.map(|verb| match verb {
+                Verb::Create => Operation::Create,
+                Verb::Update => Operation::Update,
+                Verb::Delete => Operation::Delete,
+            }),
+            namespace: self.namespace.clone(),
+            user: User::new(self.user.clone(), self.groups.clone()),
+        }
+    }
+
+    fn detail(&self) -> Detail {
+        if self.verbose {
+            Detail::Everything
+        } else if self.quiet || self.output == Format::Yaml {
+            Detail::Problems
+        } else {
+            Detail::Calls
+        }
+    }
+
+    /// Writes part of the report, which is the result unless the objects are.
+    fn tell(&self, text: &str) -> std::io::Result<()> {
+        match self.output {
+            Format::Yaml => anstream::stderr().write_all(text.as_bytes()),
+            Format::Text | Format::Json => anstream::stdout().write_all(text.as_bytes()),
+        }
+    }
+}

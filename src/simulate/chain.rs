@@ -1,0 +1,232 @@
+//! Calling webhooks in the API server's order: mutators, some of them again, then validators.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::decision::{Decision, Outcome, Step, Verdict};
+use super::diff;
+use super::matching::{Hook, Match};
+use super::object::text;
+use super::request::Request;
+use super::server::{Answer, Server};
+use super::world::World;
+use crate::model::blueprint::Blueprint;
+use crate::model::exemption::OwnNames;
+use crate::model::webhook::{FailurePolicy, Phase, ReinvocationPolicy};
+
+const DEFAULT_TIMEOUT_SECONDS: i32 = 10;
+
+/// A project's webhooks, and what they need in order to run.
+pub struct Chain<'a> {
+    mutators: Vec<Hook<'a>>,
+    validators: Vec<Hook<'a>>,
+    world: World,
+    server: Server,
+}
+
+impl<'a> Chain<'a> {
+    /// The webhooks of `blueprint`, as installed under the names `own`.
+    pub fn new(
+        blueprint: &'a Blueprint,
+        own: &OwnNames,
+        world: World,
+        server: Server,
+    ) -> Result<Self> {
+        let hooks = |phase| {
+            let registrations = blueprint.registrations.iter();
+            registrations
+                .filter(|registration| registration.phase == phase)
+                .map(|registration| Hook::new(registration, own))
+                .collect::<Result<_>>()
+        };
+        Ok(Self {
+            mutators: hooks(Phase::Mutating)?,
+            validators: hooks(Phase::Validating)?,
+            world,
+            server,
+        })
+    }
+
+    /// Puts `request` through admission.
+    pub fn admit(&mut self, request: Request) -> Result<Decision<'a>> {
+        let mut decision = Decision {
+            request,
+            steps: Vec::new(),
+        };
+        self.mutate(&mut decision)?;
+        if decision.verdict() == Verdict::Allowed {
+            self.validate(&mut decision)?;
+        }
+        // An object with a uid came from a cluster, which still holds it unchanged.
+        let object = decision.request.object();
+        if decision.verdict() == Verdict::Allowed && object["metadata"]["uid"].is_null() {
+            self.world.store(object);
+        }
+        Ok(decision)
+    }
+
+    fn mutate(&mut self, decision: &mut Decision<'a>) -> Result<()> {
+        // The `IfNeeded` mutators called since the last change, and those whose work it overtook.
+        let (mut up_to_date, mut overtaken) = (BTreeSet::new(), BTreeSet::new());
+        for is_reinvocation in [false, true] {
+            if is_reinvocation && !decision.is_changed() {
+                break;
+            }
+            for (index, hook) in self.mutators.iter().enumerate() {
+                let is_due = !is_reinvocation || overtaken.contains(&index);
+                let mut step = match hook.matches(&decision.request, &self.world) {
+                    Match::Yes if is_due => {
+                        let step =
+                            call(hook, &mut decision.request, &mut self.server, &self.world)?;
+                        if step.change.is_some() {
+                            overtaken.append(&mut up_to_date);
+                        }
+                        if hook.webhook.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded) {
+                            up_to_date.insert(index);
+                        }
+                        step
+                    }
+                    // The second round matches every mutator again, and a condition can fail anew.
+                    found @ Match::Error(_) if failure(hook) == Outcome::Failed => {
+                        uncalled(hook, found)
+                    }
+                    found if is_due => uncalled(hook, found),
+                    _ => continue,
+                };
+                step.is_reinvocation = is_reinvocation;
+                let ends_here = step.outcome.verdict() != Verdict::Allowed;
+                decision.steps.push(step);
+                if ends_here {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn validate(&mut self, decision: &mut Decision<'a>) -> Result<()> {
+        let mut named = decision.request.with_generated_name();
+        let request = named.as_mut().unwrap_or(&mut decision.request);
+        let matches: Vec<_> = (self.validators.iter())
+            .map(|hook| (hook, hook.matches(request, &self.world)))
+            .collect();
+        // The API server matches them all before it calls any.
+        let is_refused = matches.iter().any(|(hook, found)| {
+            matches!(found, Match::Error(_)) && failure(hook) == Outcome::Failed
+        });
+        for (hook, found) in matches {
+            decision.steps.push(match found {
+                Match::Yes if is_refused => continue,
+                Match::Yes => call(hook, request, &mut self.server, &self.world)?,
+                found => uncalled(hook, found),
+            });
+        }
+        Ok(())
+    }
+}
+
+fn failure(hook: &Hook) -> Outcome {
+    match hook.webhook.failure_policy {
+        Some(FailurePolicy::Ignore) => Outcome::Ignored,
+        Some(FailurePolicy::Fail) | None => Outcome::Failed,
+    }
+}
+
+fn step<'a>(hook: &Hook<'a>, outcome: Outcome, reasons: Vec<String>) -> Step<'a> {
+    Step {
+        registration: hook.registration,
+        is_reinvocation: false,
+        outcome,
+        reasons,
+        warnings: Vec::new(),
+        change: None,
+    }
+}
+
+fn uncalled<'a>(hook: &Hook<'a>, found: Match) -> Step<'a> {
+    match found {
+        Match::Yes => step(hook, Outcome::Skipped, Vec::new()),
+        Match::No(reason) => step(hook, Outcome::Skipped, vec![reason]),
+        Match::Error(reason) => step(hook, failure(hook), vec![reason]),
+        Match::Unknown(reason) => step(hook, Outcome::Undetermined, vec![reason]),
+    }
+}
+
+/// Calls `hook`, and applies its patch to `request`.
+fn call<'a>(
+    hook: &Hook<'a>,
+    request: &mut Request,
+    server: &mut Server,
+    world: &World,
+) -> Result<Step<'a>> {
+    let seconds = hook
+        .webhook
+        .timeout_seconds
+        .unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    let timeout = Duration::from_secs(seconds.unsigned_abs().into());
+    let Answer {
+        status,
+        missing,
+        body,
+    } = server
+        .ask(&hook.registration.path, timeout, request.review())
+        .with_context(|| format!("cannot call {} for {request}", hook.webhook.name))?;
+    if !missing.is_empty() && !world.is_complete() {
+        let reasons = missing.iter().map(|path| {
+            format!("its handler reads {path}; supply that with --with, or if it does not exist, give --with any other file")
+        });
+        return Ok(step(hook, Outcome::Undetermined, reasons.collect()));
+    }
+    if status != 200 {
+        return Ok(step(hook, failure(hook), reasons(&body)));
+    }
+
+    let response = &body["response"];
+    let mut step = if response["allowed"] == true {
+        step(hook, Outcome::Allowed, Vec::new())
+    } else {
+        step(hook, Outcome::Denied, reasons(&response["status"]))
+    };
+    let warnings = response["warnings"].as_array().into_iter().flatten();
+    step.warnings = warnings.map(|warning| text(warning).to_owned()).collect();
+    if let Some(encoded) = response["patch"].as_str() {
+        let (patch, patched) = apply(encoded, request.object()).with_context(|| {
+            format!(
+                "the patch from {} does not fit {request}",
+                hook.webhook.name
+            )
+        })?;
+        if patched != *request.object() {
+            let before = request.replace_object(patched);
+            step.outcome = Outcome::Patched;
+            step.change = Some((patch, diff::between(&before, request.object())));
+        }
+    }
+    Ok(step)
+}
+
+/// The patch that `encoded` holds, and what it makes of `object`.
+fn apply(encoded: &str, object: &Value) -> Result<(Value, Value)> {
+    let patch: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?;
+    let mut patched = object.clone();
+    json_patch::patch(&mut patched, &json_patch::Patch::deserialize(&patch)?)?;
+    Ok((patch, patched))
+}
+
+/// What kubectl prints of a `Status`: its field errors, or else its message.
+fn reasons(status: &Value) -> Vec<String> {
+    match status["details"]["causes"].as_array() {
+        Some(causes) => (causes.iter())
+            .map(|cause| format!("{}: {}", text(&cause["field"]), text(&cause["message"])))
+            .collect(),
+        None => text(&status["message"])
+            .lines()
+            .map(str::to_owned)
+            .collect(),
+    }
+}

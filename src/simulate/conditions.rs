@@ -1,0 +1,195 @@
+//! Evaluating match conditions, as far as that can be done without Kubernetes' own CEL libraries.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
+use serde_json::Value;
+
+use super::request::Request;
+use crate::markers::parse_cel;
+use crate::model::webhook::MatchCondition;
+
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut environment = Env::stdlib();
+    [
+        extensions::strings,
+        extensions::sets,
+        extensions::lists,
+        extensions::network,
+    ]
+    .into_iter()
+    .try_for_each(|extension| environment.add_extension(extension))
+    .expect("cel's own extensions fit together");
+    Arc::new(environment)
+});
+
+/// A parsed match condition.
+pub struct Condition {
+    /// Its name in the webhook.
+    pub name: String,
+    /// Its text.
+    pub expression: String,
+    parsed: IdedExpr,
+}
+
+/// What a condition gives.
+#[derive(Debug, PartialEq)]
+pub enum Truth {
+    /// A boolean.
+    Is(bool),
+    /// An error that the API server would meet too.
+    Error(String),
+    /// Only an API server can tell, for this reason.
+    Unknown(String),
+}
+
+/// The variables of one request.
+pub struct Variables(Context<'static, 'static>);
+
+impl Variables {
+    /// `object`, `oldObject` and `request`. There is no `authorizer` without a cluster.
+    pub fn of(request: &Request) -> Self {
+        Self::of_fields(&request.review()["request"])
+    }
+
+    fn of_fields(request: &Value) -> Self {
+        let mut context = Context::with_env(ENVIRONMENT.clone());
+        let objects = ["object", "oldObject"];
+        for name in objects {
+            context.add_variable_from_value(name, to_cel(&request[name]));
+        }
+        let fields = request.as_object().into_iter().flatten();
+        let rest = fields.filter(|(name, _)| !objects.contains(&name.as_str()));
+        context.add_variable_from_value("request", to_cel_map(rest));
+        Self(context)
+    }
+}
+
+/// cel's own conversion makes whole numbers unsigned, which Kubernetes' are not.
+fn to_cel(value: &Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(value) => cel::Value::Bool(*value),
+        Value::Number(number) => number.as_i64().map_or_else(
+            || cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)),
+            cel::Value::Int,
+        ),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Value::Object(fields) => to_cel_map(fields.iter()),
+    }
+}
+
+fn to_cel_map<'a>(fields: impl Iterator<Item = (&'a String, &'a Value)>) -> cel::Value {
+    let entries = fields.map(|(name, value)| (name.as_str(), to_cel(value)));
+    entries.collect::<HashMap<_, _>>().into()
+}
+
+impl Condition {
+    /// Parses `condition`.
+    pub fn new(condition: &MatchCondition) -> Result<Self> {
+        Ok(Self {
+            name: condition.name.clone(),
+            expression: condition.expression.clone(),
+            parsed: parse_cel(&condition.expression)?,
+        })
+    }
+
+    /// Evaluates the condition. No message quotes a value, which may be a Secret's.
+    pub fn evaluate(&self, variables: &Variables) -> Truth {
+        let error = match variables.0.resolve(&self.parsed) {
+            Ok(cel::Value::Bool(truth)) => return Truth::Is(truth),
+            Ok(_) => return Truth::Error("it does not give a boolean".into()),
+            Err(error) => error,
+        };
+        // `||` and `&&` absorb errors, so the part that is missing here might have hidden this one.
+        if let Some(name) = self.unavailable_name() {
+            return Truth::Unknown(format!("only an API server can evaluate `{name}`"));
+        }
+        match error {
+            ExecutionError::NoSuchKey(key) => Truth::Error(format!("no such key: {key}")),
+            ExecutionError::IndexOutOfBounds(_) => Truth::Error("index out of bounds".into()),
+            ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => {
+                Truth::Error("division by zero".into())
+            }
+            ExecutionError::NoSuchOverload(overload) => Truth::Unknown(overload.to_string()),
+            _ => Truth::Unknown("kb-rs cannot evaluate it for this object".into()),
+        }
+    }
+
+    fn unavailable_name(&self) -> Option<String> {
+        let references = self.parsed.references();
+        if references.has_variable("authorizer") {
+            return Some("authorizer".into());
+        }
+        let functions = references.functions().into_iter();
+        let missing = functions.filter(|name| {
+            name.starts_with(char::is_alphabetic) && ENVIRONMENT.function(name).is_none()
+        });
+        missing.min().map(|name| format!("{name}()"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn evaluate(expression: &str) -> Truth {
+        let request = json!({
+            "operation": "CREATE",
+            "object": {"metadata": {"name": "Web", "labels": {"a": "b"}}, "spec": {"replicas": 2, "cpu": "1"}},
+            "oldObject": null,
+        });
+        let condition = MatchCondition {
+            name: "test".into(),
+            expression: expression.into(),
+        };
+        let condition = Condition::new(&condition).unwrap();
+        condition.evaluate(&Variables::of_fields(&request))
+    }
+
+    #[test]
+    fn evaluates_what_kubernetes_offers() {
+        for expression in [
+            "object.spec.replicas + 1 == 3",
+            "object.metadata.name.lowerAscii() == 'web'",
+            "object.metadata.?labels[?'c'].orValue('none') == 'none'",
+            "sets.contains(['a', 'b'], ['a'])",
+            "object.metadata.labels.all(key, key.matches('^a'))",
+            "oldObject == null && !has(request.namespace)",
+            "!has(oldObject.metadata)",
+            "request.operation == 'CREATE' || authorizer.path('/').check('get').allowed()",
+        ] {
+            assert_eq!(evaluate(expression), Truth::Is(true), "{expression}");
+        }
+    }
+
+    #[test]
+    fn a_missing_field_is_an_error() {
+        for (expression, key) in [
+            ("object.spec.paused == true", "paused"),
+            ("oldObject.metadata.name == 'a'", "metadata"),
+        ] {
+            let error = Truth::Error(format!("no such key: {key}"));
+            assert_eq!(evaluate(expression), error, "{expression}");
+        }
+    }
+
+    #[test]
+    fn names_what_only_an_api_server_has() {
+        for (expression, name) in [
+            ("isQuantity(object.spec.cpu)", "isQuantity()"),
+            (
+                "object.spec.paused == true || authorizer.path('/').check('get').allowed()",
+                "authorizer",
+            ),
+        ] {
+            let reason = format!("only an API server can evaluate `{name}`");
+            assert_eq!(evaluate(expression), Truth::Unknown(reason));
+        }
+    }
+}

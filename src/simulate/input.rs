@@ -1,0 +1,136 @@
+//! Reading manifests as `kubectl apply -f` does.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::object::{Object, text};
+use crate::text::{MIB, read_from};
+use crate::yaml;
+
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+const MAX_SIZE: usize = 256 * MIB;
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// How far into a folder to look.
+#[derive(Clone, Copy)]
+pub enum Depth {
+    /// Its own files.
+    Folder,
+    /// Its subfolders too.
+    Tree,
+}
+
+/// The objects in `paths`, in order, with each `List` replaced by its items.
+pub fn read(paths: &[PathBuf], depth: Depth) -> Result<Vec<Object>> {
+    let mut objects = Vec::new();
+    for path in paths {
+        if path == Path::new(STDIN) {
+            objects.extend(read_objects(io::stdin(), "standard input")?);
+            continue;
+        }
+        ensure!(
+            !path.to_string_lossy().contains("://"),
+            "{} is a URL, and kb-rs try uses no network; download it, or pipe it to `-f -`",
+            path.display()
+        );
+        for path in files(path, depth)? {
+            let name = path.display().to_string();
+            let file = File::open(&path)
+                .map_err(|error| anyhow!("cannot read {name}: {error}; check the path"))?;
+            objects.extend(read_objects(file, &name)?);
+        }
+    }
+    Ok(objects)
+}
+
+fn files(path: &Path, depth: Depth) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let walk = WalkDir::new(path).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in match depth {
+        Depth::Folder => walk.max_depth(1),
+        Depth::Tree => walk,
+    } {
+        let entry = entry.with_context(|| format!("cannot list {}", path.display()))?;
+        let extension = entry.path().extension().unwrap_or_default();
+        let is_manifest = EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known));
+        if is_manifest && entry.path().is_file() {
+            files.push(entry.into_path());
+        }
+    }
+    ensure!(
+        !files.is_empty(),
+        "{} holds no .yaml, .yml or .json file; name a file, or add -R to look in subfolders",
+        path.display()
+    );
+    Ok(files)
+}
+
+fn read_objects(source: impl Read, name: &str) -> Result<Vec<Object>> {
+    // PowerShell's `>` writes UTF-16, which kubectl reads too.
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source);
+    let documents = parse(&read_from(decoded, name, MAX_SIZE)?).map_err(|error| {
+        anyhow!("cannot parse {name}: {error}; correct it, and render any template first")
+    })?;
+    let mut values = Vec::new();
+    for document in documents {
+        flatten(document, &mut values);
+    }
+    let is_alone = values.len() == 1;
+    let numbered = values.into_iter().zip(1..).map(|(value, number)| {
+        let source = if is_alone {
+            name.to_owned()
+        } else {
+            format!("{name}, object {number}")
+        };
+        Object::new(source, value)
+    });
+    numbered.collect()
+}
+
+fn parse(text: &str) -> Result<Vec<Value>> {
+    if !text.trim_start().starts_with('{') {
+        return yaml::parse_all(text);
+    }
+    // YAML may start with a brace too, but cannot hold one JSON value after another.
+    let values = serde_json::Deserializer::from_str(text).into_iter();
+    values
+        .collect::<Result<_, _>>()
+        .or_else(|error| yaml::parse_all(text).map_err(|_| error.into()))
+}
+
+fn flatten(mut value: Value, objects: &mut Vec<Value>) {
+    let item_kind = text(&value["kind"]).strip_suffix("List").map(str::to_owned);
+    let is_list = |kind: &String| kind.is_empty() || value.get("items").is_some();
+    let Some(item_kind) = item_kind.filter(is_list) else {
+        objects.extend(Some(value).filter(|value| !value.is_null()));
+        return;
+    };
+    let items = match value["items"].take() {
+        Value::Array(items) => items,
+        other => vec![other],
+    };
+    for mut item in items {
+        // The API server leaves the type off the items of a `PodList`.
+        if item.is_object() && item["kind"].is_null() {
+            item["apiVersion"] = value["apiVersion"].clone();
+            item["kind"] = item_kind.as_str().into();
+        }
+        flatten(item, objects);
+    }
+}

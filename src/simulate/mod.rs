@@ -1,0 +1,24 @@
+//! `kb-rs try`: the API server's part in admission, played offline.
+//!
+//! Matching, call order and display live here. The project's binary only answers reviews.
+
+mod chain;
+mod conditions;
+mod decision;
+mod diff;
+mod input;
+mod kinds;
+mod matching;
+mod object;
+pub mod report;
+mod request;
+mod server;
+mod world;
+
+pub use chain::Chain;
+pub use decision::{Decision, Verdict};
+pub use input::{Depth, STDIN, read};
+pub use kinds::Kinds;
+pub use request::{Shape, User, requests};
+pub use server::Server;
+pub use world::World;

@@ -1,0 +1,370 @@
+//! From an object and the flags to the request that the API server would put to admission.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::kinds::{Kinds, Target};
+use super::object::{Object, ensure_text_map, text};
+use crate::model::catalogue::{BUILT_IN, Resource};
+use crate::model::exemption::NAMESPACE_NAME_LABEL;
+use crate::model::names::Label;
+use crate::model::rule::Operation;
+
+/// The same in every run, so that output can be compared.
+const UID: &str = "00000000-0000-4000-8000-000000000000";
+const GENERATED_SUFFIX: &str = "xxxxx";
+const LONGEST_NAME_PREFIX: usize = 63 - GENERATED_SUFFIX.len();
+
+/// Who makes a request.
+#[derive(Serialize)]
+pub struct User {
+    username: String,
+    groups: Vec<String>,
+}
+
+impl User {
+    /// A user in `groups`, and in those that the API server adds when it impersonates.
+    pub fn new(username: String, mut groups: Vec<String>) -> Self {
+        let account = username.strip_prefix("system:serviceaccount:");
+        if let Some((namespace, _)) = account.and_then(|account| account.split_once(':'))
+            && groups.is_empty()
+        {
+            groups.push("system:serviceaccounts".into());
+            groups.push(format!("system:serviceaccounts:{namespace}"));
+        }
+        let implied = ["system:authenticated", "system:unauthenticated"];
+        if !groups.iter().any(|group| implied.contains(&group.as_str())) {
+            groups.push(implied[usize::from(username == "system:anonymous")].into());
+        }
+        Self { username, groups }
+    }
+}
+
+/// What the flags say about every request.
+pub struct Shape {
+    /// By default, UPDATE for an object that has an old one, and CREATE for any other.
+    pub operation: Option<Operation>,
+    /// The namespace of objects that name none.
+    pub namespace: Option<Label>,
+    /// Who asks.
+    pub user: User,
+}
+
+/// One request on its way through admission.
+pub struct Request {
+    /// Where its object was read.
+    pub source: String,
+    /// What it is for.
+    pub target: Target,
+    /// What it does.
+    pub operation: Operation,
+    /// The AdmissionReview that webhooks get.
+    review: Value,
+    /// Whether neither the object nor a flag named the namespace.
+    namespace_is_assumed: bool,
+}
+
+/// An object as the API server has it after decoding.
+struct Decoded {
+    source: String,
+    target: Target,
+    json: Value,
+    namespace_is_assumed: bool,
+}
+
+/// A request for each of `objects`, and all of `old` and `objects` as a cluster would hold them.
+pub fn requests(
+    objects: Vec<Object>,
+    old: Vec<Object>,
+    kinds: &Kinds,
+    shape: &Shape,
+) -> Result<(Vec<Request>, Vec<Value>)> {
+    let decode = |object: Object| {
+        let source = object.source.clone();
+        Decoded::new(object, kinds, shape.namespace.as_ref()).context(source)
+    };
+    let old = old.into_iter().map(decode).collect::<Result<Vec<_>>>()?;
+    let old_by_identity: HashMap<_, _> = old.iter().map(|old| (old.identity(), old)).collect();
+    let mut stored: Vec<_> = old.iter().map(|old| old.json.clone()).collect();
+    let mut uses_old = false;
+    let mut requests = Vec::new();
+    for object in objects {
+        let source = object.source.clone();
+        let request = if object.is_review() {
+            Request::replaying(object)
+        } else {
+            let new = decode(object)?;
+            let before = old_by_identity.get(&new.identity()).copied();
+            uses_old |= before.is_some();
+            stored.push(new.json.clone());
+            Request::new(new, before, shape)
+        };
+        requests.push(request.context(source)?);
+    }
+    ensure!(
+        uses_old || old.is_empty(),
+        "no object in --old is an earlier form of one in -f; give both the same kind, namespace and name"
+    );
+    Ok((requests, stored))
+}
+
+impl Decoded {
+    fn new(object: Object, kinds: &Kinds, flag: Option<&Label>) -> Result<Self> {
+        let target = kinds.find(&object)?;
+        let (source, mut json) = (object.source.clone(), object.into_json());
+        let resource = &target.resource;
+        let [name, prefix, own] = ["name", "generateName", "namespace"]
+            .map(|field| text(&json["metadata"][field]).to_owned());
+        let is_never_stored = resource.operations == [Operation::Create];
+        ensure!(
+            !name.is_empty() || !prefix.is_empty() || is_never_stored,
+            "this {} has no metadata.name; add one, or leave out files that are not manifests",
+            resource.kind
+        );
+
+        if !resource.namespaced {
+            remove_namespace(&mut json);
+        } else if own.is_empty() {
+            json["metadata"]["namespace"] = flag.map_or("default", |flag| flag).into();
+        } else if let Some(flag) = flag.filter(|flag| ***flag != own) {
+            bail!("this object is in the namespace {own}, not {flag}; leave -n out");
+        }
+        if resource.is("", "namespaces") && !name.is_empty() {
+            json["metadata"]["labels"][NAMESPACE_NAME_LABEL] = name.into();
+        }
+        if resource.is("", "secrets") {
+            encode_string_data(&mut json)?;
+        }
+        Ok(Self {
+            namespace_is_assumed: resource.namespaced && own.is_empty() && flag.is_none(),
+            source,
+            target,
+            json,
+        })
+    }
+
+    fn identity(&self) -> [String; 4] {
+        let (resource, metadata) = (&self.target.resource, &self.json["metadata"]);
+        [
+            &resource.group,
+            &*resource.kind,
+            text(&metadata["namespace"]),
+            text(&metadata["name"]),
+        ]
+        .map(str::to_owned)
+    }
+}
+
+fn remove_namespace(object: &mut Value) {
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.shift_remove("namespace");
+    }
+}
+
+/// No webhook ever sees `stringData`: the API server has moved it into `data`.
+fn encode_string_data(secret: &mut Value) -> Result<()> {
+    ensure_text_map("data", &secret["data"])?;
+    ensure_text_map("stringData", &secret["stringData"])?;
+    let fields = secret.as_object_mut();
+    if let Some(Value::Object(plain)) = fields.and_then(|fields| fields.shift_remove("stringData"))
+    {
+        for (key, value) in plain {
+            secret["data"][key] = BASE64_STANDARD.encode(text(&value)).into();
+        }
+    }
+    Ok(())
+}
+
+impl Request {
+    fn new(new: Decoded, old: Option<&Decoded>, shape: &Shape) -> Result<Self> {
+        let resource = &new.target.resource;
+        if let Some(old) = old {
+            ensure!(
+                old.target.resource.version == resource.version,
+                "its old object ({}) is at another version; give both as {}",
+                old.source,
+                resource.object_api_version
+            );
+        }
+        let name = text(&new.json["metadata"]["name"]).to_owned();
+        let namespace = if resource.is("", "namespaces") {
+            name.clone()
+        } else {
+            text(&new.json["metadata"]["namespace"]).to_owned()
+        };
+        let old = old.map(|old| old.json.clone());
+        let (operation, options, object, old) = match (shape.operation, old) {
+            (Some(Operation::Delete), _) => {
+                (Operation::Delete, "DeleteOptions", None, Some(new.json))
+            }
+            (Some(Operation::Update), old) | (None, old @ Some(_)) => {
+                let old = old.unwrap_or_else(|| new.json.clone());
+                (
+                    Operation::Update,
+                    "UpdateOptions",
+                    Some(new.json),
+                    Some(old),
+                )
+            }
+            _ => (Operation::Create, "CreateOptions", Some(new.json), None),
+        };
+        ensure!(
+            operation == Operation::Create || !name.is_empty(),
+            "only a new object can do without a name; set metadata.name"
+        );
+
+        let kind =
+            json!({"group": resource.group, "version": resource.version, "kind": resource.kind});
+        let plural = json!({"group": resource.group, "version": resource.version, "resource": resource.plural});
+        let mut review = json!({
+            "apiVersion": "admission.k8s.io/v1",
+            "kind": "AdmissionReview",
+            "request": {
+                "uid": UID, "kind": kind, "resource": plural, "requestKind": kind, "requestResource": plural,
+                "operation": operation, "userInfo": shape.user, "dryRun": false,
+                "options": {"apiVersion": "meta.k8s.io/v1", "kind": options},
+            },
+        });
+        for (field, value) in [("name", name), ("namespace", namespace)] {
+            if !value.is_empty() {
+                review["request"][field] = value.into();
+            }
+        }
+        review["request"]["object"] = object.into();
+        review["request"]["oldObject"] = old.into();
+        Ok(Self {
+            source: new.source,
+            target: new.target,
+            operation,
+            review,
+            namespace_is_assumed: new.namespace_is_assumed,
+        })
+    }
+
+    fn replaying(review: Object) -> Result<Self> {
+        let request = &review.json()["request"];
+        let required = |pointer: &str| {
+            let value = request.pointer(pointer).and_then(Value::as_str);
+            value.filter(|value| !value.is_empty()).with_context(|| {
+                format!(
+                    "this AdmissionReview has no request{}; save it as the API server sends it",
+                    pointer.replace('/', ".")
+                )
+            })
+        };
+        required("/uid")?;
+        let (group, plural) = (
+            text(&request["resource"]["group"]),
+            required("/resource/resource")?,
+        );
+        let built_in = BUILT_IN.iter().find(|each| each.is(group, plural));
+        let mut resource = Resource::custom(
+            group.parse()?,
+            required("/resource/version")?.parse()?,
+            built_in
+                .map_or(required("/kind/kind")?, |each| &each.kind)
+                .parse()?,
+            plural.parse()?,
+            built_in.map_or(!text(&request["namespace"]).is_empty(), |each| {
+                each.namespaced
+            }),
+            None,
+        );
+        resource.subresource = required("/subResource").ok().map(str::to_owned);
+        Ok(Self {
+            source: review.source.clone(),
+            target: Target::known(resource),
+            operation: required("/operation")?.parse()?,
+            review: review.into_json(),
+            namespace_is_assumed: false,
+        })
+    }
+
+    /// The AdmissionReview, with the object as it is now.
+    pub fn review(&self) -> &Value {
+        &self.review
+    }
+
+    /// The new object; null in a deletion.
+    pub fn object(&self) -> &Value {
+        &self.review["request"]["object"]
+    }
+
+    /// The stored object; null in a creation.
+    pub fn old_object(&self) -> &Value {
+        &self.review["request"]["oldObject"]
+    }
+
+    /// Puts `object` in the place of the new object, and gives that back.
+    pub fn replace_object(&mut self, object: Value) -> Value {
+        std::mem::replace(&mut self.review["request"]["object"], object)
+    }
+
+    /// The request as validators get it, if that differs: by then `generateName` has been used.
+    pub fn with_generated_name(&self) -> Option<Self> {
+        let metadata = &self.object()["metadata"];
+        let prefix = text(&metadata["generateName"]);
+        if prefix.is_empty() || !text(&metadata["name"]).is_empty() {
+            return None;
+        }
+        let name = format!("{prefix:.LONGEST_NAME_PREFIX$}{GENERATED_SUFFIX}");
+        let mut review = self.review.clone();
+        let request = &mut review["request"];
+        request["name"] = name.as_str().into();
+        request["object"]["metadata"]["name"] = name.as_str().into();
+        if self.target.resource.is("", "namespaces") {
+            request["object"]["metadata"]["labels"][NAMESPACE_NAME_LABEL] = name.into();
+        }
+        Some(Self {
+            source: self.source.clone(),
+            target: self.target.clone(),
+            review,
+            ..*self
+        })
+    }
+
+    /// The object's name, or what it will be generated from.
+    pub fn name(&self) -> &str {
+        let names = [
+            &self.review["request"]["name"],
+            &self.object()["metadata"]["generateName"],
+            &self.old_object()["metadata"]["name"],
+        ];
+        let mut names = names.into_iter().map(text);
+        names.find(|name| !name.is_empty()).unwrap_or_default()
+    }
+
+    /// The namespace that the object lives in, if it lives in one.
+    pub fn namespace(&self) -> Option<&str> {
+        let is_namespaced = self.target.resource.namespaced;
+        is_namespaced.then(|| text(&self.review["request"]["namespace"]))
+    }
+
+    /// The object to hand on. An assumed namespace is left for kubectl to choose.
+    pub fn manifest(&self) -> Value {
+        let mut object = self.object().clone();
+        if self.namespace_is_assumed {
+            remove_namespace(&mut object);
+        }
+        object
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let resource = &self.target.resource;
+        write!(formatter, "{} {}", self.operation, resource.kind)?;
+        if let Some(subresource) = &resource.subresource {
+            write!(formatter, "/{subresource}")?;
+        }
+        match self.namespace() {
+            Some(namespace) => write!(formatter, " {namespace}/{}", self.name()),
+            None => write!(formatter, " {}", self.name()),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The project's binary, answering reviews on its standard input and output.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdin, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+use crate::console;
+use crate::project::cargo;
+
+/// Starts each line that is an answer, rather than something that a handler printed.
+const RECORD_SEPARATOR: u8 = 0x1e;
+const LONGEST_START: Duration = Duration::from_secs(120);
+/// The runtime keeps the webhook's timeout itself, unless a handler blocks its thread.
+const GRACE: Duration = Duration::from_secs(20);
+
+/// A running binary, stopped when dropped.
+pub struct Server {
+    child: Child,
+    input: ChildStdin,
+    records: Receiver<Vec<u8>>,
+    readers: Vec<JoinHandle<()>>,
+    _empty_kubeconfig: NamedTempFile,
+}
+
+/// What the binary would have sent over HTTP.
+#[derive(Deserialize)]
+pub(super) struct Answer {
+    pub status: u16,
+    /// The URL paths of the client's reads that found nothing.
+    pub missing: Vec<String>,
+    pub body: Value,
+}
+
+impl Server {
+    /// Starts `binary` with a client that reads `objects`, and no way to reach a cluster.
+    pub fn start(binary: &Path, objects: &[Value]) -> Result<Self> {
+        let empty_kubeconfig = NamedTempFile::new().context("cannot make a temporary file")?;
+        let mut child = cargo::confined(binary, empty_kubeconfig.path())
+            // The report says what failed, so the runtime's own log would only repeat it.
+            .args(["--stdio", "--log-format=json"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .context("cannot run the project's binary")?;
+        let (sender, records) = mpsc::channel();
+        let stdout = child.stdout.take().expect("it is piped");
+        let stderr = child.stderr.take().expect("it is piped");
+        let readers = vec![
+            for_each_line(stdout, move |line| match line.split_first() {
+                Some((&RECORD_SEPARATOR, record)) => _ = sender.send(record.to_vec()),
+                Some(_) => console::relay(&String::from_utf8_lossy(line)),
+                None => {}
+            }),
+            for_each_line(stderr, |line| {
+                console::relay(&String::from_utf8_lossy(line))
+            }),
+        ];
+        let mut server = Self {
+            input: child.stdin.take().expect("it is piped"),
+            child,
+            records,
+            readers,
+            _empty_kubeconfig: empty_kubeconfig,
+        };
+        // Any path gets an answer once the state is built, so no webhook's timeout pays for that.
+        let lines = format!("{}\n?\n", serde_json::to_string(objects)?);
+        server
+            .exchange(&lines, LONGEST_START)
+            .context("cannot start the project's server")?;
+        Ok(server)
+    }
+
+    /// Sends `review` to the webhook at `path`.
+    pub(super) fn ask(&mut self, path: &str, timeout: Duration, review: &Value) -> Result<Answer> {
+        let review = serde_json::to_string(review)?;
+        let line = format!("{path}?timeout={}s {review}\n", timeout.as_secs());
+        self.exchange(&line, timeout + GRACE)
+    }
+
+    fn exchange(&mut self, lines: &str, patience: Duration) -> Result<Answer> {
+        // This fails only if the binary has ended, which the wait below reports.
+        _ = self.input.write_all(lines.as_bytes());
+        match self.records.recv_timeout(patience) {
+            Ok(record) => serde_json::from_slice(&record)
+                .context("the project's binary gave an unreadable answer; run `kb-rs update`"),
+            Err(RecvTimeoutError::Timeout) => bail!(
+                "the project's binary gave no answer in {} s; look for an endless loop or a blocking call",
+                patience.as_secs()
+            ),
+            Err(RecvTimeoutError::Disconnected) => bail!(
+                "the project's binary ended ({}); see its message above",
+                self.child.wait()?
+            ),
+        }
+    }
+}
+
+fn for_each_line(
+    source: impl Read + Send + 'static,
+    take: impl Fn(&[u8]) + Send + 'static,
+) -> JoinHandle<()> {
+    let lines = BufReader::new(source).split(b'\n').map_while(Result::ok);
+    thread::spawn(move || lines.for_each(|line| take(&line)))
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Both fail only if it has ended already.
+        _ = self.child.kill();
+        _ = self.child.wait();
+        // What it printed last comes before whatever kb-rs says next.
+        for reader in self.readers.drain(..) {
+            _ = reader.join();
+        }
+    }
+}
