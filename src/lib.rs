@@ -5,6 +5,7 @@
 pub mod cluster;
 pub mod commands;
 pub mod console;
+pub mod dev;
 pub mod interrupt;
 pub mod markers;
 pub mod model;

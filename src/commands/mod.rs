@@ -4,6 +4,7 @@ mod create_api;
 mod create_conversion;
 mod create_webhook;
 mod delete_webhook;
+mod dev;
 mod edit;
 mod generate;
 mod init;
@@ -68,6 +69,7 @@ enum Command {
     Generate(generate::Generate),
     List(list::List),
     Try(try_manifests::Try),
+    Dev(dev::Dev),
     Edit(edit::Edit),
     Update(update::Update),
     /// Print a shell's completion script
@@ -121,6 +123,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Generate(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Try(command) => command.run(),
+        Command::Dev(command) => command.run(),
         Command::Edit(command) => command.run(),
         Command::Update(command) => command.run(),
         Command::Completion { shell } => {

@@ -49,8 +49,8 @@ pub fn confined(binary: &Path, kubeconfig: &Path) -> Command {
 }
 
 /// The CRD of each of the project's own types, one version in each.
-pub fn print_crds(root: &Path) -> Result<Vec<Value>> {
-    let output = Command::new(build(root)?)
+pub fn print_crds(binary: &Path) -> Result<Vec<Value>> {
+    let output = Command::new(binary)
         .arg("--print-crds")
         .stdin(Stdio::null())
         .stderr(Stdio::inherit())

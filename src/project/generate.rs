@@ -1,5 +1,7 @@
 //! Planning the files that follow from a project's source.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
@@ -73,10 +75,11 @@ pub fn refresh(project: &Project) -> Result<Blueprint> {
     Ok(blueprint)
 }
 
-/// As [`refresh`], for the CRDs.
-pub fn refresh_crds(project: &Project, blueprint: &Blueprint) -> Result<()> {
+/// As [`refresh`], for the CRDs, given the project's `binary`.
+pub fn refresh_crds(project: &Project, blueprint: &Blueprint, binary: &Path) -> Result<()> {
     let mut plan = project.plan();
-    plan_from_types(&mut plan, &project.settings, blueprint)?;
+    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(binary)?)?;
+    plan_rendered(&mut plan, &project.settings, blueprint, &crds)?;
     apply_and_tell(&plan)
 }
 
@@ -94,7 +97,8 @@ pub fn plan_from_types(plan: &mut Plan, settings: &Settings, blueprint: &Bluepri
     if blueprint.own_crds().is_empty() {
         return Ok(());
     }
-    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(plan.root())?)?;
+    let crds =
+        render::crds::merge_versions(blueprint, cargo::print_crds(&cargo::build(plan.root())?)?)?;
     plan_rendered(plan, settings, blueprint, &crds)
 }
 

@@ -20,12 +20,7 @@ pub fn data(inputs: &Inputs) -> Result<String> {
     let own = blueprint.own_names(inputs.settings, &release.namespace, |name| {
         format!("{}{name}", release.prefix)
     });
-    let rbac = blueprint.roles.iter().flat_map(|role| {
-        [
-            manifests::role(role, &manifests::installed_name(role), &release),
-            manifests::binding(role, &release),
-        ]
-    });
+    let rbac = manifests::access(blueprint, &release);
     let converted = blueprint.converted_crds();
     let wired = |crd: &Value| {
         let mut crd = crd.clone();
@@ -46,7 +41,7 @@ pub fn data(inputs: &Inputs) -> Result<String> {
         "mutatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Mutating)),
         "validatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Validating)),
         "configurations": manifests::configurations(blueprint, &own, &release),
-        "rbac": rbac.collect::<Vec<_>>(),
+        "rbac": rbac,
         "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, &release)?)?,
         "crds": inputs.crds.iter().map(wired).collect::<Vec<_>>(),
     });

@@ -74,8 +74,24 @@ pub(super) fn binding(role: &Role, placement: &Placement) -> Value {
         "kind": format!("{}Binding", role_kind(role)),
         "metadata": metadata,
         "roleRef": {"apiGroup": RBAC_GROUP, "kind": role_kind(role), "name": metadata["name"]},
-        "subjects": [{"kind": "ServiceAccount", "name": format!("{}controller-manager", placement.prefix), "namespace": placement.namespace}],
+        "subjects": [{"kind": "ServiceAccount", "name": service_account(placement), "namespace": placement.namespace}],
     })
+}
+
+/// The name of the server's ServiceAccount.
+pub fn service_account(placement: &Placement) -> String {
+    format!("{}controller-manager", placement.prefix)
+}
+
+/// Every role under its installed name, each with its binding.
+pub fn access(blueprint: &Blueprint, placement: &Placement) -> Vec<Value> {
+    let pair = |each| {
+        [
+            role(each, &installed_name(each), placement),
+            binding(each, placement),
+        ]
+    };
+    blueprint.roles.iter().flat_map(pair).collect()
 }
 
 /// The YAML that lets replicas write `caBundle`, and nothing else.

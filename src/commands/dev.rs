@@ -1,0 +1,76 @@
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::Outcome;
+use crate::console::{self, BOLD};
+use crate::dev::{self, Saves, Session, Stream};
+use crate::project::Project;
+use crate::{interrupt, say};
+
+/// As a shell reports a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+/// Run the project behind a real, throw-away API server
+#[derive(Args)]
+#[command(
+    after_help = "Needs kube-apiserver and etcd, on PATH or in the folder that KUBEBUILDER_ASSETS names.
+With no command, it rebuilds the server at each save until Ctrl-C. Your own clusters are not touched.
+
+Example:
+  kb-rs dev
+  kb-rs dev -- kubectl apply -f deployment.yaml"
+)]
+pub struct Dev {
+    /// Run this with KUBECONFIG set, then exit with its status
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Dev {
+    pub fn run(self) -> Result<Outcome> {
+        let root = Project::find_current()?.root;
+        let _cleaning_up_first = interrupt::defer();
+        let outcome = match self.command.split_first() {
+            None => serve_until_interrupted(&root),
+            Some((program, arguments)) => Session::start(&root, Stream::Stderr)
+                .and_then(|session| dev::run_command(&session, program, arguments))
+                .map(Outcome::Status),
+        };
+        match outcome {
+            // Ctrl-C reaches cargo and the control plane too, and their failing is no news.
+            Err(_) if interrupt::requested() => Ok(Outcome::Status(INTERRUPTED)),
+            outcome => outcome,
+        }
+    }
+}
+
+fn serve_until_interrupted(root: &Path) -> Result<Outcome> {
+    // Before the first build, so that a save during it counts.
+    let saves = Saves::watch(root)?;
+    let mut session = Session::start(root, Stream::Stdout)?;
+    console::note("each save rebuilds the server, and Ctrl-C ends it all. In another terminal:");
+    let kubeconfig = session.kubeconfig().display().to_string();
+    let (before, quoted) = if cfg!(windows) {
+        ("$env:", format!("'{}'", kubeconfig.replace('\'', "''")))
+    } else {
+        ("export ", shlex::try_quote(&kubeconfig)?.into_owned())
+    };
+    say!("{BOLD}{before}KUBECONFIG={quoted}{BOLD:#}")?;
+
+    while !interrupt::requested() {
+        session.notice_crash()?;
+        if saves.poll()
+            && let Err(error) = session.reload()
+            && !interrupt::requested()
+        {
+            console::error(&error);
+            if session.is_serving() {
+                console::note("the last good build is still serving");
+            }
+        }
+    }
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,51 @@
+//! Waiting until admission has caught up with the stored webhook configurations.
+//!
+//! The API server reports no such moment. But it reads configurations in order, so once one more
+//! has taken effect, so have all before it.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::install;
+use super::server::Endpoint;
+use crate::cluster::{Api, wait_until};
+use crate::model::webhook::Phase;
+
+/// Sorts first, so that the probe is refused before any of the project's mutators sees it.
+const NAME: &str = "0-kb-rs-barrier";
+/// In a namespace that projects exempt, for the same reason.
+const PROBES: &str = "/api/v1/namespaces/kube-system/limitranges?dryRun=All";
+
+/// Returns once the API server calls the webhooks that were just registered at `endpoint`.
+pub fn wait(api: &Api, endpoint: &Endpoint) -> Result<()> {
+    let labels = json!({NAME: endpoint.port.to_string()});
+    for phase in [Phase::Validating, Phase::Mutating] {
+        // A condition that cannot be evaluated refuses the probe, with no call to any server.
+        let missing_field = format!("kb_rs_{phase}_barrier");
+        let webhook = json!({
+            "name": "barrier.dev.kb-rs",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "clientConfig": endpoint.client_config("/"),
+            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["limitranges"], "operations": ["CREATE"]}],
+            "objectSelector": {"matchLabels": labels},
+            "matchConditions": [{"name": "refuse", "expression": format!("object.{missing_field} == true")}],
+        });
+        let configuration = json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": phase.configuration_kind(),
+            "metadata": {"name": NAME},
+            "webhooks": [webhook],
+        });
+        install::put(api, &configuration)?;
+        let probe = json!({"metadata": {"name": NAME, "labels": labels}});
+        wait_until("the API server to call the webhooks", || {
+            let refusal = api.post(PROBES, &probe)?.body["message"].to_string();
+            // A mutator that refuses even this keeps the probe from ever reaching validators.
+            let is_cut_off = phase == Phase::Validating && refusal.contains("webhook");
+            Ok(refusal.contains(&missing_field) || is_cut_off)
+        })?;
+        install::delete(api, &install::path(&configuration)?)?;
+    }
+    Ok(())
+}

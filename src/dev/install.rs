@@ -1,0 +1,182 @@
+//! Putting a project into the throw-away cluster, as `make deploy` would, but served from loopback.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::build::{Build, CRD_FOLDER};
+use super::server::Endpoint;
+use crate::cluster::{Api, wait_until};
+use crate::console;
+use crate::model::blueprint::CONVERSION_PATH;
+use crate::model::catalogue::BUILT_IN;
+use crate::render::{Placement, crds, manifests};
+
+const TOKEN_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
+
+/// The URL path of the collection that holds `object`, which is of a built-in kind.
+fn collection(object: &Value) -> Result<String> {
+    let resource = BUILT_IN
+        .iter()
+        .filter(|resource| resource.subresource.is_none())
+        .find(|it| object["apiVersion"] == *it.object_api_version && object["kind"] == *it.kind)
+        .with_context(|| {
+            format!(
+                "Kubernetes has no {} in {}",
+                object["kind"], object["apiVersion"]
+            )
+        })?;
+    let root = if resource.group.is_empty() {
+        "api"
+    } else {
+        "apis"
+    };
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .filter(|_| resource.namespaced);
+    let scope = namespace.map_or(String::new(), |name| format!("namespaces/{name}/"));
+    Ok(format!(
+        "/{root}/{}/{scope}{}",
+        resource.object_api_version, resource.plural
+    ))
+}
+
+/// The URL path of `object`.
+pub fn path(object: &Value) -> Result<String> {
+    let name = object["metadata"]["name"].as_str().unwrap_or_default();
+    Ok(format!("{}/{name}", collection(object)?))
+}
+
+/// Creates or updates `object`. Unlike a server-side apply, this never reorders a list of webhooks.
+pub fn put(api: &Api, object: &Value) -> Result<()> {
+    let path = path(object)?;
+    let mut reply = api.send("PATCH", &path, "application/merge-patch+json", object)?;
+    if reply.status == 404 {
+        reply = api.post(&collection(object)?, object)?;
+    }
+    reply
+        .into_body()
+        .map(drop)
+        .with_context(|| format!("cannot install {path}"))
+}
+
+/// Deletes the object at `path`, if it is there.
+pub fn delete(api: &Api, path: &str) -> Result<()> {
+    let reply = api.send("DELETE", path, "application/json", &Value::Null)?;
+    if reply.status != 404 {
+        reply
+            .into_body()
+            .with_context(|| format!("cannot delete {path}"))?;
+    }
+    Ok(())
+}
+
+/// Objects that follow from markers, and so must go when their marker does.
+#[derive(Default)]
+pub struct Installed(BTreeSet<String>);
+
+impl Installed {
+    fn replace(&mut self, api: &Api, objects: &[Value]) -> Result<()> {
+        let wanted = objects.iter().map(path).collect::<Result<BTreeSet<_>>>()?;
+        self.0.extend(wanted.iter().cloned());
+        objects.iter().try_for_each(|object| put(api, object))?;
+        self.0
+            .difference(&wanted)
+            .try_for_each(|path| delete(api, path))?;
+        self.0 = wanted;
+        Ok(())
+    }
+}
+
+fn placement(build: &Build) -> Placement {
+    Placement {
+        namespace: build.settings.namespace(),
+        prefix: format!("{}-", build.settings.project_name),
+    }
+}
+
+/// Installs the server's ServiceAccount with the generated roles, and gives a token for it.
+pub fn access(api: &Api, build: &Build, roles: &mut Installed) -> Result<String> {
+    let placement = placement(build);
+    let objects = manifests::access(&build.blueprint, &placement);
+    let named = objects
+        .iter()
+        .filter_map(|object| object["metadata"]["namespace"].as_str());
+    for name in named
+        .chain([&*placement.namespace])
+        .collect::<BTreeSet<_>>()
+    {
+        put(
+            api,
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+        )?;
+    }
+    let metadata =
+        json!({"name": manifests::service_account(&placement), "namespace": placement.namespace});
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
+    put(api, &account)?;
+    roles.replace(api, &objects)?;
+
+    let request = json!({"spec": {"expirationSeconds": TOKEN_LIFETIME_SECONDS}});
+    let issued = api
+        .post(&format!("{}/token", path(&account)?), &request)?
+        .into_body()?;
+    let token = issued["status"]["token"].as_str();
+    Ok(token.context("the API server issued no token")?.to_owned())
+}
+
+/// Installs the CRDs, with conversions going to `endpoint`, and waits until they are served.
+pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
+    let converted = build.blueprint.converted_crds();
+    for crd in &build.crds {
+        let mut crd = crd.clone();
+        crd["spec"]["conversion"] = if converted.contains(crds::name_of(&crd)) {
+            let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": endpoint.client_config(CONVERSION_PATH)});
+            json!({"strategy": "Webhook", "webhook": webhook})
+        } else {
+            json!({"strategy": "None", "webhook": null})
+        };
+        put(api, &crd)?;
+    }
+    for crd in &build.crds {
+        wait_until(&format!("the CRD {}", crds::name_of(crd)), || {
+            let stored = api.get(&path(crd)?)?;
+            let mut conditions = stored["status"]["conditions"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            Ok(conditions.any(|it| it["type"] == "Established" && it["status"] == "True"))
+        })?;
+    }
+    Ok(())
+}
+
+/// Warns of each CRD that the project converts, but that is not among its files.
+pub fn warn_of_missing_crds(build: &Build) {
+    for name in build.blueprint.converted_crds() {
+        if !build.crds.iter().any(|crd| crds::name_of(crd) == name) {
+            console::warning(format!(
+                "the CRD {name} is not installed, so nothing is converted; put a copy in {CRD_FOLDER}"
+            ));
+        }
+    }
+}
+
+/// Registers every webhook at `endpoint`, whichever Service or URL its marker names.
+pub fn webhooks(
+    api: &Api,
+    build: &Build,
+    endpoint: &Endpoint,
+    configurations: &mut Installed,
+) -> Result<()> {
+    let mut blueprint = build.blueprint.clone();
+    for registration in &mut blueprint.registrations {
+        registration.webhook.client_config = endpoint.client_config(&registration.path);
+    }
+    let own = blueprint.installed_names(&build.settings);
+    configurations.replace(
+        api,
+        &manifests::configurations(&blueprint, &own, &placement(build)),
+    )
+}
