@@ -5,6 +5,7 @@
 pub mod cluster;
 pub mod commands;
 pub mod console;
+pub mod dev;
 pub mod interrupt;
 pub mod markers;
 pub mod model;
@@ -12,6 +13,7 @@ pub mod plan;
 pub mod project;
 pub mod render;
 pub mod scaffold;
+pub mod simulate;
 pub mod text;
 pub mod yaml;
 

@@ -4,12 +4,14 @@ mod create_api;
 mod create_conversion;
 mod create_webhook;
 mod delete_webhook;
+mod dev;
 mod edit;
 mod generate;
 mod init;
 mod list;
 mod selection;
 mod summary;
+mod try_manifests;
 mod update;
 
 use std::io::{ErrorKind, Write};
@@ -66,6 +68,8 @@ enum Command {
     Delete(Delete),
     Generate(generate::Generate),
     List(list::List),
+    Try(try_manifests::Try),
+    Dev(dev::Dev),
     Edit(edit::Edit),
     Update(update::Update),
     /// Print a shell's completion script
@@ -118,6 +122,8 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Delete(Delete::Webhook(command)) => command.run(),
         Command::Generate(command) => command.run(),
         Command::List(command) => command.run(),
+        Command::Try(command) => command.run(),
+        Command::Dev(command) => command.run(),
         Command::Edit(command) => command.run(),
         Command::Update(command) => command.run(),
         Command::Completion { shell } => {
