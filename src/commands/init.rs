@@ -40,8 +40,7 @@ pub struct Init {
 impl Init {
     pub fn run(self) -> Result<Outcome> {
         let given = self.folder.as_deref().unwrap_or(Path::new("."));
-        let root = given
-            .canonicalize()
+        let root = dunce::canonicalize(given)
             .or_else(|_| std::path::absolute(given))
             .with_context(|| format!("cannot find the folder {}", given.display()))?;
         if root.join(settings_file::PATH).is_file() {

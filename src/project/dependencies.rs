@@ -92,8 +92,7 @@ pub fn add_neighbour(plan: &mut Plan, name: &str) -> Result<Option<PathBuf>> {
             });
         let folder = match declared {
             Some(None) => return Ok(None),
-            Some(Some(folder)) => folder
-                .canonicalize()
+            Some(Some(folder)) => dunce::canonicalize(&folder)
                 .with_context(|| format!("cannot find {}", folder.display()))?,
             None => {
                 let (package, folder) = find_package(&root, name)?;

@@ -99,6 +99,11 @@ pub fn plan_from_types(plan: &mut Plan, settings: &Settings, blueprint: &Bluepri
     }
     let crds =
         render::crds::merge_versions(blueprint, cargo::print_crds(&cargo::build(plan.root())?)?)?;
+    for name in render::crds::needing_conversion(blueprint, &crds) {
+        console::warning(format!(
+            "the versions of {name} differ and nothing converts them, so Kubernetes will drop their differences; run `kb-rs create webhook --conversion`"
+        ));
+    }
     plan_rendered(plan, settings, blueprint, &crds)
 }
 

@@ -25,7 +25,7 @@ pub fn ensure_not_newer(settings: &Settings) -> Result<()> {
     let theirs = &settings.cli_version;
     ensure!(
         *theirs <= VERSION.parse()?,
-        "this project uses kb-rs {theirs}, and this is the older {VERSION}; install it with `cargo install kb-rs --locked --version {theirs}`"
+        "this project uses kb-rs {theirs}, and this is the older {VERSION}; install kb-rs {theirs} or later"
     );
     Ok(())
 }

@@ -57,6 +57,21 @@ pub fn merge_versions(blueprint: &Blueprint, singles: Vec<Value>) -> Result<Vec<
     Ok(merged.into_values().collect())
 }
 
+/// The CRDs whose versions have different schemas, and no conversion.
+pub fn needing_conversion<'a>(blueprint: &Blueprint, crds: &'a [Value]) -> Vec<&'a str> {
+    let converted = blueprint.converted_crds();
+    let differ = |versions: &Vec<Value>| {
+        versions
+            .windows(2)
+            .any(|pair| pair[0]["schema"] != pair[1]["schema"])
+    };
+    crds.iter()
+        .filter(|crd| crd["spec"]["versions"].as_array().is_some_and(differ))
+        .map(name_of)
+        .filter(|name| !converted.contains(*name))
+        .collect()
+}
+
 /// The part of a CRD that sends its conversions to the server.
 pub(super) fn conversion_patch(crd: &str, placement: &Placement) -> Value {
     let service = json!({"name": format!("{}{SERVICE_PLACEHOLDER}", placement.prefix), "namespace": placement.namespace, "path": CONVERSION_PATH});

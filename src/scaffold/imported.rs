@@ -108,6 +108,10 @@ impl Imported {
         let root = type_name(&self.resource.kind);
         let mut schema = self.schema.clone();
         loosen(&mut schema);
+        // As in kube's own types, `spec` is not an `Option`; an absent one reads as empty.
+        if let Some(keywords) = schema.as_object_mut() {
+            keywords.insert("required".to_owned(), json!(["spec"]));
+        }
         let config = kopium::Config {
             no_condition: true,
             no_object_reference: true,

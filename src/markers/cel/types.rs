@@ -84,7 +84,6 @@ impl Type {
         }
         let mut parameters = self.parameters.iter().zip(&argument.parameters);
         self.name == "dyn"
-            || (argument.name == "null" && self.is_nullable())
             || ["dyn", UNDECIDED].contains(&argument.name)
             || (self.name == argument.name
                 && parameters.all(|(ours, theirs)| ours.takes(theirs, bindings)))

@@ -154,11 +154,11 @@ fn a_newer_project_names_the_version_to_install() {
     let project = Project::init("hooks", "");
     assert_contains(
         &project.read(".github/workflows/test.yml"),
-        &format!("--version {}", kb_rs::VERSION),
+        &format!("KB_RS_VERSION: {:?}", kb_rs::VERSION),
     );
     project.replace("PROJECT", kb_rs::VERSION, "99.0.0");
     for line in ["kb-rs generate", "kb-rs update", "kb-rs edit --helm"] {
-        project.refuses(line, "--version 99.0.0");
+        project.refuses(line, "install kb-rs 99.0.0");
     }
 }
 

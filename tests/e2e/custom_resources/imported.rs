@@ -103,7 +103,7 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
     project.write_rule("mutate_cert_manager_io_v1_issuer", r#"if let Some(acme) = &mut issuer.spec.acme { acme.email = Some("ops@example.com".into()); }"#);
     project.write_rule(
         "mutate_zoo_example_org_v1_mouse",
-        r#"mouse.data = mouse.spec.as_ref().map(|spec| spec.type_.clone());"#,
+        r#"mouse.data = Some(mouse.spec.type_.clone());"#,
     );
     let cluster = Cluster::start();
     cluster

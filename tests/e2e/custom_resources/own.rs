@@ -187,6 +187,12 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
     project.run("kb-rs generate --check").exits(1);
     project.run("make test").fails("spec.color");
 
+    project.ok("kb-rs delete webhook --kind Widget --conversion");
+    assert_contains(
+        &project.run("kb-rs generate").exits(0).stderr,
+        "differ and nothing converts them",
+    );
+
     needs_cluster!();
     let cluster = Cluster::start();
     cluster.run_in(&project, "make install").ok();

@@ -36,7 +36,10 @@ pub fn replay_dockerfile(project: &Project) -> PathBuf {
     {
         let (instruction, rest) = step.split_once(' ').unwrap();
         match instruction {
-            "WORKDIR" => workdir = root.join(&rest.trim_matches('"')[1..]),
+            "WORKDIR" => {
+                workdir = root.join(&rest.trim_matches('"')[1..]);
+                std::fs::create_dir_all(&workdir).unwrap();
+            }
             "COPY" if rest.starts_with("--from=build") => shell(
                 &root,
                 &format!("cp {}", rest["--from=build".len()..].replace(" /", " ./")),

@@ -198,7 +198,10 @@ fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut M
             .into_body();
         match (ours, theirs) {
             (Ok(_), Err(error)) => disagreements.push(error.to_string()),
-            (Err(report), Ok(_)) => disagreements.push(report.to_string()),
+            // The API server compiles an index into null, which then fails every time that it runs.
+            (Err(report), Ok(_)) if !report.to_string().contains("`[]` does not take null") => {
+                disagreements.push(report.to_string())
+            }
             (ours, _) => assert!(
                 ours.is_ok() || !REAL_CONDITIONS.contains(&expression),
                 "{expression}"
