@@ -93,6 +93,15 @@ fn describe(line: &str) -> Option<String> {
     };
     let subject = match field("message").as_str() {
         message if ROUTINE.contains(&message) => return None,
+        // A Namespace is said to be in itself.
+        "decision" if field("kind") == "Namespace" => {
+            format!(
+                "{} {} {}",
+                field("operation"),
+                joined(["kind", "subresource"]),
+                field("name")
+            )
+        }
         "decision" => format!(
             "{} {} {}",
             field("operation"),

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
+use cel::common::ast::{Expr, operators};
 use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
 
 use super::request::Request;
 use crate::markers::parse_cel;
 use crate::model::webhook::MatchCondition;
+
+const OBJECTS: [&str; 2] = ["object", "oldObject"];
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -56,14 +59,60 @@ impl Variables {
 
     fn of_fields(request: &Value) -> Self {
         let mut context = Context::with_env(ENVIRONMENT.clone());
-        let objects = ["object", "oldObject"];
-        for name in objects {
-            context.add_variable_from_value(name, to_cel(&request[name]));
+        for name in OBJECTS {
+            let fields = to_cel_map(request[name].as_object().into_iter().flatten());
+            let object = if request[name].is_null() {
+                cel::Value::Null
+            } else {
+                fields.clone()
+            };
+            context.add_variable_from_value(name, object);
+            context.add_variable_from_value(fields_of(name), fields);
         }
         let fields = request.as_object().into_iter().flatten();
-        let rest = fields.filter(|(name, _)| !objects.contains(&name.as_str()));
+        let rest = fields.filter(|(name, _)| !OBJECTS.contains(&name.as_str()));
         context.add_variable_from_value("request", to_cel_map(rest));
         Self(context)
+    }
+}
+
+/// The variable that holds an object's fields, and is empty where the object is null.
+fn fields_of(object: &str) -> String {
+    format!("{object}'s fields")
+}
+
+/// Makes `node` take fields from [`fields_of`] each object. To Kubernetes, null has no fields, so
+/// that `has(oldObject.spec)` is false in a creation; to cel, asking is an error.
+fn select_from_fields(node: &mut IdedExpr, is_selected_from: bool) {
+    match &mut node.expr {
+        Expr::Ident(name) if is_selected_from && OBJECTS.contains(&name.as_str()) => {
+            *name = fields_of(name);
+        }
+        Expr::Select(select) => select_from_fields(&mut select.operand, true),
+        Expr::Call(call) => {
+            let selects = [
+                operators::OPT_SELECT,
+                operators::OPT_INDEX,
+                operators::INDEX,
+            ]
+            .contains(&call.func_name.as_str());
+            for (index, operand) in call
+                .target
+                .as_deref_mut()
+                .into_iter()
+                .chain(&mut call.args)
+                .enumerate()
+            {
+                select_from_fields(operand, selects && index == 0);
+            }
+        }
+        Expr::Comprehension(each) => {
+            select_from_fields(&mut each.iter_range, false);
+            if !OBJECTS.contains(&each.iter_var.as_str()) {
+                select_from_fields(&mut each.loop_step, false);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -90,10 +139,12 @@ fn to_cel_map<'a>(fields: impl Iterator<Item = (&'a String, &'a Value)>) -> cel:
 impl Condition {
     /// Parses `condition`.
     pub fn new(condition: &MatchCondition) -> Result<Self> {
+        let mut parsed = parse_cel(&condition.expression)?;
+        select_from_fields(&mut parsed, false);
         Ok(Self {
             name: condition.name.clone(),
             expression: condition.expression.clone(),
-            parsed: parse_cel(&condition.expression)?,
+            parsed,
         })
     }
 
@@ -161,7 +212,8 @@ mod tests {
             "sets.contains(['a', 'b'], ['a'])",
             "object.metadata.labels.all(key, key.matches('^a'))",
             "oldObject == null && !has(request.namespace)",
-            "!has(oldObject.metadata)",
+            "!has(oldObject.metadata) && oldObject.?metadata.?name.orValue('') == ''",
+            "[{'a': 1}].all(object, object.a == 1)",
             "request.operation == 'CREATE' || authorizer.path('/').check('get').allowed()",
         ] {
             assert_eq!(evaluate(expression), Truth::Is(true), "{expression}");

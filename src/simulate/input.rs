@@ -84,9 +84,8 @@ fn read_objects(source: impl Read, name: &str) -> Result<Vec<Object>> {
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source);
-    let documents = parse(&read_from(decoded, name, MAX_SIZE)?).map_err(|error| {
-        anyhow!("cannot parse {name}: {error}; correct it, and render any template first")
-    })?;
+    let text = read_from(decoded, name, MAX_SIZE)?;
+    let documents = parse(&text).map_err(|error| explain(name, &text, &error.to_string()))?;
     let mut values = Vec::new();
     for document in documents {
         flatten(document, &mut values);
@@ -112,6 +111,22 @@ fn parse(text: &str) -> Result<Vec<Value>> {
     values
         .collect::<Result<_, _>>()
         .or_else(|error| yaml::parse_all(text).map_err(|_| error.into()))
+}
+
+fn explain(name: &str, text: &str, error: &str) -> anyhow::Error {
+    // The parsers name their limits in their own terms.
+    if error.contains("recursion limit") || error.contains("budget") {
+        return anyhow!(
+            "{name} nests deeper than {} levels, or its aliases expand to more than a million nodes; simplify it",
+            yaml::MAX_DEPTH
+        );
+    }
+    let fix = if text.contains("{{") {
+        "if it is a template, render it first"
+    } else {
+        "correct it there"
+    };
+    anyhow!("cannot parse {name}: {error}; {fix}")
 }
 
 fn flatten(mut value: Value, objects: &mut Vec<Value>) {

@@ -44,8 +44,9 @@ impl Server {
     pub fn start(binary: &Path, objects: &[Value]) -> Result<Self> {
         let empty_kubeconfig = NamedTempFile::new().context("cannot make a temporary file")?;
         let mut child = cargo::confined(binary, empty_kubeconfig.path())
-            // The report says what failed, so the runtime's own log would only repeat it.
-            .args(["--stdio", "--log-format=json"])
+            .arg("--stdio")
+            // Its log is relayed as plain text.
+            .env("NO_COLOR", "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

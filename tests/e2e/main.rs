@@ -9,5 +9,6 @@ mod admission;
 mod cli;
 mod custom_resources;
 mod deploy;
+mod inner_loop;
 mod main_job;
 mod markers;

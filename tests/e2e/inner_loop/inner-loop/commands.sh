@@ -1,0 +1,5 @@
+kb-rs init --project-name inner-loop --domain example.com
+kb-rs create api --group shop --version v1 --kind Widget --make=false
+kb-rs create api --group shop --version v2 --kind Widget --make=false
+kb-rs create webhook --group shop --version v2 --kind Widget --conversion --spoke v1
+kb-rs create webhook --group shop --version v2 --kind Widget --programmatic-validation

@@ -1,0 +1,109 @@
+//! Manifests as people save them, and those that `kb-rs try` refuses.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{Manifest, PROJECT, labelled, try_text};
+use crate::support::{assert_contains, command, documents, run};
+
+fn account(name: &str) -> String {
+    format!("apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {name}\n")
+}
+
+#[test]
+fn reads_what_kubectl_reads() {
+    let as_json = |name| labelled("ServiceAccount", name, json!({}));
+    let utf16 = format!("\u{feff}{}", account("j").replace('\n', "\r\n"));
+    let files: [(&str, Vec<u8>); 9] = [
+        ("1.YAML", format!("\u{feff}---\r\n# nothing\r\n---\r\n{}---\r\n", account("a").replace('\n', "\r\n")).into()),
+        ("2.yml", format!("{}...\n---\nnull\n---\n{}", account("b"), account("c")).into()),
+        ("3.json", format!("{:#}\n{}{}", as_json("d"), as_json("e"), as_json("f")).into()),
+        ("4.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: g}}".into()),
+        ("5.json", json!({"apiVersion": "v1", "kind": "ServiceAccountList", "items": [{"metadata": {"name": "h"}}]}).to_string().into()),
+        ("6.yaml", "kind: List\nitems:\n- &base {apiVersion: v1, kind: List, items: []}\n- <<: *base\n  items:\n  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: i}, automountServiceAccountToken: no}".into()),
+        ("7.yaml", utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("below/8.yaml", account("k").into()),
+        ("notes.txt", "not a manifest".into()),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("below")).unwrap();
+    for (name, bytes) in files {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    for (flags, expected) in [("", "abcdefghij"), ("-R", "abcdefghijk")] {
+        let mut line = command(&PROJECT, &format!("kb-rs try {flags} -o yaml -f"));
+        let objects = documents(&run(line.arg(folder.path()), "").ok());
+        let names = objects
+            .iter()
+            .map(|object| object["metadata"]["name"].as_str().unwrap());
+        assert_eq!(names.collect::<String>(), expected);
+        assert_eq!(objects[8]["automountServiceAccountToken"], false);
+    }
+}
+
+#[test]
+fn refuses_with_the_cause_and_the_fix() {
+    let plain = account("a");
+    let other = Manifest::of(&[labelled("ServiceAccount", "other", json!({}))]);
+    let bomb: String = (1..12)
+        .map(|level| {
+            format!(
+                "l{level}: &l{level} [{}]\n",
+                format!("*l{}, ", level - 1).repeat(9)
+            )
+        })
+        .collect();
+    let cases = [
+        ("", "# only a comment\n".into()),
+        ("", "just some words".into()),
+        ("", "kind: Pod\nmetadata: {name: a}".into()),
+        ("", format!("{plain}---\napiVersion: v1\nkind: Pod\n")),
+        ("", format!("{plain}  labels: {{version: 1.10}}")),
+        ("", format!("{plain}  annotations: {{enabled: on}}")),
+        ("", format!("{plain}\tlabels: {{}}")),
+        ("", "{\"apiVersion\": \"v1\", \"kind\": ".into()),
+        ("", plain.replace("ServiceAccount", "Deployment")),
+        ("", plain.replace("ServiceAccount", "pod")),
+        (
+            "",
+            "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: a}".into(),
+        ),
+        (
+            "",
+            "apiVersion: admission.k8s.io/v1\nkind: AdmissionReview\nrequest: {uid: a}".into(),
+        ),
+        ("", format!("l0: &l0 [x]\n{bomb}")),
+        ("", account("{{ .Release.Name }}-{{ .Chart.Name }}")),
+        ("", "[".repeat(100_000)),
+        ("", "{\"a\":".repeat(100_000)),
+        ("-n shop", format!("{plain}  namespace: bank")),
+        ("--with -", plain.clone()),
+        ("--with missing.yaml", plain.clone()),
+        ("--with https://example.invalid/a.yaml", plain.clone()),
+        ("--with src", plain.clone()),
+        (&format!("--old {other}"), plain.clone()),
+        (&format!("--old {other} --operation create"), plain.clone()),
+    ];
+    let messages = cases.map(|(flags, manifest): (&str, String)| {
+        let ran = try_text(flags, &manifest).exits(2);
+        assert_eq!(ran.stdout, "");
+        ran.stderr
+            .lines()
+            .filter(|line| !line.starts_with("note: waiting"))
+            .map(|line| format!("{line}\n"))
+            .collect::<String>()
+    });
+    snapshot!("try_refusals", messages.concat());
+}
+
+#[test]
+fn endless_input_stops_at_the_limit() {
+    let stderr = run(&mut command(&PROJECT, "kb-rs try -f /dev/zero"), "")
+        .exits(2)
+        .stderr;
+    assert_contains(
+        &stderr,
+        "/dev/zero is larger than the limit of 256 MiB; split it",
+    );
+}
