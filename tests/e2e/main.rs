@@ -10,5 +10,7 @@ mod cli;
 mod custom_resources;
 mod deploy;
 mod inner_loop;
+mod installation;
 mod main_job;
+mod manual;
 mod markers;
