@@ -9,6 +9,7 @@ mod admission;
 mod cli;
 mod custom_resources;
 mod deploy;
+mod inner_loop;
 mod installation;
 mod main_job;
 mod manual;
