@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Project, assert_contains};
+use crate::support::{Cluster, Project, assert_contains, documents};
 
 /// A CRD with all the awkward names and shapes that one can have.
 fn awkward_crd() -> Value {
@@ -129,7 +129,9 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
         .feed("create", object("cert-manager.io/v1", "Issuer", &spec))
         .ok();
     spec["acme"]["email"] = "ops@example.com".into();
-    assert_eq!(cluster.get("issuer web")["spec"], spec);
+    // The CRD has defaults of its own, so compare with what it makes of the expected object.
+    let expected = cluster.feed("create -n kube-system --dry-run=server -o json", object("cert-manager.io/v1", "Issuer", &spec)).ok();
+    assert_eq!(cluster.get("issuer web")["spec"], documents(&expected)[0]["spec"]);
 
     let spec = json!({"type": "!=", "self": "a", "Self": "b", "code": 301, "port": "http", "when": "2027-01-02T03:04:05+01:00", "free": {"a": 1}, "any": [1], "pools": {"a": {"size": 1}}, "grid": [["x"]]});
     cluster
