@@ -17,6 +17,7 @@ kb-rs() {
 rm -rf "$project"
 mkdir -p "$project"
 cd "$project"
+# shellcheck source=/dev/null
 source "$recipe/commands.sh"
 
 announce "cp -R examples/demo/files/. .  # two handlers and two manifests"

@@ -179,5 +179,8 @@ fn links_between_pages_lead_somewhere() {
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
     let snapshot = page("snapshots/try_demo.snap");
-    assert_contains(&page("README.md"), snapshot.splitn(3, "---\n").last().unwrap().trim());
+    assert_contains(
+        &page("README.md"),
+        snapshot.splitn(3, "---\n").last().unwrap().trim(),
+    );
 }

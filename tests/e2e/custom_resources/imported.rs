@@ -130,8 +130,16 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
         .ok();
     spec["acme"]["email"] = "ops@example.com".into();
     // The CRD has defaults of its own, so compare with what it makes of the expected object.
-    let expected = cluster.feed("create -n kube-system --dry-run=server -o json", object("cert-manager.io/v1", "Issuer", &spec)).ok();
-    assert_eq!(cluster.get("issuer web")["spec"], documents(&expected)[0]["spec"]);
+    let expected = cluster
+        .feed(
+            "create -n kube-system --dry-run=server -o json",
+            object("cert-manager.io/v1", "Issuer", &spec),
+        )
+        .ok();
+    assert_eq!(
+        cluster.get("issuer web")["spec"],
+        documents(&expected)[0]["spec"]
+    );
 
     let spec = json!({"type": "!=", "self": "a", "Self": "b", "code": 301, "port": "http", "when": "2027-01-02T03:04:05+01:00", "free": {"a": 1}, "any": [1], "pools": {"a": {"size": 1}}, "grid": [["x"]]});
     cluster
