@@ -107,12 +107,7 @@ impl Try {
             )
         };
         let kinds = Kinds::new(&blueprint, objects.iter().chain(&with))?;
-        let (requests, given) = simulate::requests(objects, old, &kinds, &self.shape())?;
-        let stored: Vec<_> = with
-            .into_iter()
-            .map(|object| object.into_json())
-            .chain(given)
-            .collect();
+        let (requests, stored) = simulate::requests(objects, old, with, &kinds, &self.shape())?;
         let world = World::new(&stored, !self.with.is_empty());
         let server = Server::start(&cargo::build(&root)?, &stored)?;
         drop(stored);

@@ -1,7 +1,7 @@
 //! Calling webhooks in the API server's order: mutators, some of them again, then validators.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -169,6 +169,7 @@ fn call<'a>(
         .timeout_seconds
         .unwrap_or(DEFAULT_TIMEOUT_SECONDS);
     let timeout = Duration::from_secs(seconds.unsigned_abs().into());
+    let start = Instant::now();
     let Answer {
         status,
         missing,
@@ -181,6 +182,11 @@ fn call<'a>(
             format!("its handler reads {path}; supply that with --with, or if it does not exist, give --with any other file")
         });
         return Ok(step(hook, Outcome::Undetermined, reasons.collect()));
+    }
+    // The runtime cannot stop a handler that blocks, but the API server would not wait for it.
+    if start.elapsed() > timeout {
+        let reason = format!("the handler did not finish within the timeout of {timeout:?}");
+        return Ok(step(hook, failure(hook), vec![reason]));
     }
     if status != 200 {
         return Ok(step(hook, failure(hook), reasons(&body)));

@@ -77,10 +77,11 @@ struct Decoded {
     namespace_is_assumed: bool,
 }
 
-/// A request for each of `objects`, and all of `old` and `objects` as a cluster would hold them.
+/// A request for each of `objects`, and all the objects given as a cluster would hold them.
 pub fn requests(
     objects: Vec<Object>,
     old: Vec<Object>,
+    others: Vec<Object>,
     kinds: &Kinds,
     shape: &Shape,
 ) -> Result<(Vec<Request>, Vec<Value>)> {
@@ -90,7 +91,9 @@ pub fn requests(
     };
     let old = old.into_iter().map(decode).collect::<Result<Vec<_>>>()?;
     let old_by_identity: HashMap<_, _> = old.iter().map(|old| (old.identity(), old)).collect();
-    let mut stored: Vec<_> = old.iter().map(|old| old.json.clone()).collect();
+    let others = others.into_iter().map(|object| Ok(decode(object)?.json));
+    let mut stored = others.collect::<Result<Vec<_>>>()?;
+    stored.extend(old.iter().map(|old| old.json.clone()));
     let mut uses_old = false;
     let mut requests = Vec::new();
     for object in objects {

@@ -137,7 +137,7 @@ fn a_read_that_finds_nothing_decides_nothing_until_the_world_is_given() {
     );
     let with = Manifest::of(std::slice::from_ref(&settings));
     assert_contains(
-        &try_objects(&format!("--with {with}"), &[pod()]).ok(),
+        &try_objects(&format!("--with {with} -n shop"), &[pod()]).ok(),
         "1 allowed",
     );
     assert_contains(
@@ -238,6 +238,14 @@ fn a_panic_is_a_failure_and_an_exit_is_an_error() {
         &try_objects("", &[pod_to("exit")]).exits(2).stderr,
         "cannot call pods.test.example.com for CREATE Pod default/web: the project's binary ended (exit status: 7)",
     );
+}
+
+#[test]
+fn a_handler_that_blocks_past_its_timeout_has_failed() {
+    let stdout = try_objects("", &[labelled("LimitRange", "a", json!({}))])
+        .exits(1)
+        .stdout;
+    assert_contains(&stdout, "did not finish within the timeout of 1s");
 }
 
 #[test]

@@ -84,3 +84,9 @@ pub async fn services(_: &Service, _: &Request<Service>, _: &State) -> Verdict {
 pub async fn mice(_: &DynamicObject, _: &Request<DynamicObject>, _: &State) -> Verdict {
     Err(deny("no mice"))
 }
+
+// +kubebuilder:webhook:path=/slow,mutating=false,failurePolicy=fail,sideEffects=None,groups="",resources=limitranges,verbs=create,versions=v1,name=slow.test.example.com,admissionReviewVersions=v1,timeoutSeconds=1
+pub async fn slow(_: &DynamicObject, _: &Request<DynamicObject>, _: &State) -> Verdict {
+    std::thread::sleep(std::time::Duration::from_millis(1200));
+    Ok(allow())
+}
