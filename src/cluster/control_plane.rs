@@ -122,7 +122,15 @@ impl ControlPlane {
             "kind": "Config",
             "current-context": "kb-rs",
             "contexts": [{"name": "kb-rs", "context": {"cluster": "kb-rs", "user": "kb-rs"}}],
-            "clusters": [{"name": "kb-rs", "cluster": {"server": self.url, "certificate-authority": self.folder().join("certs/apiserver.crt")}}],
+            "clusters": [
+                {
+                    "name": "kb-rs",
+                    "cluster": {
+                        "server": self.url,
+                        "certificate-authority": self.folder().join("certs/apiserver.crt"),
+                    },
+                },
+            ],
             "users": [{"name": "kb-rs", "user": {"token": token}}],
         });
         Ok(fs::write(path, crate::yaml::write(&config)?)?)

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 /// What to tell someone who has no control plane installed.
-pub const HOW_TO_GET_PROGRAMS: &str = "put kube-apiserver, etcd and kubectl on PATH or in the folder that KUBEBUILDER_ASSETS names, with either of:
+pub const HOW_TO_GET_PROGRAMS: &str = "put kube-apiserver, etcd and kubectl on PATH or in the \
+                                       folder that KUBEBUILDER_ASSETS names, with either of:
   export KUBEBUILDER_ASSETS=$(setup-envtest use -p path)
   conda install -c conda-forge kubernetes-server kubernetes-client etcd";
 

@@ -67,7 +67,10 @@ impl CreateApi {
         let mut crds = project.plan();
         if builds {
             let applied = plan.apply()?;
-            generate::plan_from_types(&mut crds, settings, &blueprint).context("the CRD could not be written, so nothing was added; pass --make=false to add the types without building")?;
+            generate::plan_from_types(&mut crds, settings, &blueprint).context(
+                "the CRD could not be written, so nothing was added; pass --make=false to add the \
+                 types without building",
+            )?;
             self.writing.apply(&crds)?;
             applied.keep();
         } else {
@@ -136,7 +139,8 @@ impl CreateApi {
         let is_kubernetes = is_built_in(&self.group) && !self.group.is_empty();
         ensure!(
             !is_kubernetes,
-            "{} is one of Kubernetes' own groups; choose another, or for a built-in kind go straight to `kb-rs create webhook`",
+            "{} is one of Kubernetes' own groups; choose another, or for a built-in kind go \
+             straight to `kb-rs create webhook`",
             self.group
         );
         let group = self.group.under(&settings.domain)?;
@@ -149,7 +153,8 @@ impl CreateApi {
         });
         ensure!(
             same_kind.clone().all(|kind| kind.is_own),
-            "{} was imported from a CRD, so it is not this project's to define; choose another --kind",
+            "{} was imported from a CRD, so it is not this project's to define; choose another \
+             --kind",
             self.kind
         );
         let mut versions: Vec<_> = same_kind.map(|kind| &kind.resource).collect();
@@ -169,7 +174,8 @@ impl CreateApi {
             && self.namespaced.is_none_or(|given| given == namespaced);
         ensure!(
             agrees,
-            "every version of {kind} has the same plural and scope; leave --plural and --namespaced out"
+            "every version of {kind} has the same plural and scope; leave --plural and \
+             --namespaced out"
         );
         ensure!(
             kind.len() + "List".len() <= 63,

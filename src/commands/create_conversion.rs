@@ -35,7 +35,11 @@ pub fn add(
                     .any(|kind| kind.resource.rust_type.as_ref() == Some(path)))
     };
     let hub_type = hub.rust_type.as_ref().filter(has_schema).with_context(|| {
-        format!("converting {} needs a `CustomResource` type for each version; make them with `kb-rs create api`, or pass the hub's with --type", hub.kind)
+        format!(
+            "converting {} needs a `CustomResource` type for each version; make them with `kb-rs \
+             create api`, or pass the hub's with --type",
+            hub.kind
+        )
     })?;
     let mut files = Vec::new();
     for spoke in spokes {
@@ -103,7 +107,8 @@ fn spoke_type(
     let (version, kind) = (&spoke.version, &hub.kind);
     ensure!(
         hub_type.root() != "crate",
-        "{kind} has no version {version}; add it with `kb-rs create api --group {} --version {version} --kind {kind}`",
+        "{kind} has no version {version}; add it with `kb-rs create api --group {} --version \
+         {version} --kind {kind}`",
         hub.group
     );
     // Operators keep each version in a module of its name.

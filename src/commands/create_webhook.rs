@@ -6,7 +6,7 @@ use super::summary::{Writing, warn_of_leftovers};
 use super::{Outcome, Switch, create_conversion, list};
 use crate::console::{self, BOLD};
 use crate::model::blueprint::{Blueprint, Registration};
-use crate::model::catalogue::Resource;
+use crate::model::catalogue::{BUILT_IN, Resource};
 use crate::model::lookup::Found;
 use crate::model::names::WebhookPath;
 use crate::model::rule::Operation;
@@ -156,7 +156,8 @@ impl CreateWebhook {
             (_, None) => {}
             ([one], rust_type) => one.resource.rust_type.clone_from(rust_type),
             _ => bail!(
-                "--type is for one kind; leave it out, and change the handler's type to one that fits them all"
+                "--type is for one kind; leave it out, and change the handler's type to one that \
+                 fits them all"
             ),
         }
         Ok(found)
@@ -261,7 +262,8 @@ impl CreateWebhook {
                 let difference = self.difference(&stub, &existing);
                 ensure!(
                     difference.is_none(),
-                    "{} has a handler of this name with {}; edit its marker, or pass --name to add another",
+                    "{} has a handler of this name with {}; edit its marker, or pass --name to \
+                     add another",
                     first.place,
                     difference.unwrap_or_default()
                 );
@@ -269,7 +271,8 @@ impl CreateWebhook {
             }
             None => ensure!(
                 self.force || plan.read(&file)?.is_none(),
-                "{file} exists already; pass --name to add a handler beside it, or --force to overwrite it"
+                "{file} exists already; pass --name to add a handler beside it, or --force to \
+                 overwrite it"
             ),
             Some(_) => {}
         }
@@ -351,7 +354,7 @@ fn note_gaps(identities: &[Identity], blueprint: &Blueprint) {
         let Subject::One(main) = &identity.subject else {
             continue;
         };
-        let siblings = crate::model::catalogue::BUILT_IN.iter().filter(|other| {
+        let siblings = BUILT_IN.iter().filter(|other| {
             main.subresource.is_none()
                 && other.is(&main.group, &main.plural)
                 && other.version == main.version
@@ -359,10 +362,12 @@ fn note_gaps(identities: &[Identity], blueprint: &Blueprint) {
         for sibling in siblings.filter(|sibling| !validated().any(|rule| rule.names(sibling))) {
             match sibling.subresource.as_deref() {
                 Some("ephemeralcontainers") => console::note(
-                    "`kubectl debug` adds containers unseen by this validator; cover that with --subresource ephemeralcontainers, or use --workloads",
+                    "`kubectl debug` adds containers unseen by this validator; cover that with \
+                     --subresource ephemeralcontainers, or use --workloads",
                 ),
                 Some("scale") => console::note(
-                    "`kubectl scale` changes replicas unseen by this validator; cover that with --subresource scale",
+                    "`kubectl scale` changes replicas unseen by this validator; cover that with \
+                     --subresource scale",
                 ),
                 _ => {}
             }

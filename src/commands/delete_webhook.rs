@@ -13,7 +13,8 @@ use crate::say;
 /// Remove what `create webhook` added, then generate
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  kb-rs delete webhook --group apps --kind Deployment --defaulting\n  kb-rs delete webhook --workloads --name images --force"
+    after_help = "Example:\n  kb-rs delete webhook --group apps --kind Deployment --defaulting\n  \
+                  kb-rs delete webhook --workloads --name images --force"
 )]
 pub struct DeleteWebhook {
     #[command(flatten)]
@@ -85,7 +86,8 @@ impl DeleteWebhook {
         }
         ensure!(
             !doomed.is_empty(),
-            "this project has no such webhook; `kb-rs list` shows those that it has, and a handler made with --name needs it here too"
+            "this project has no such webhook; `kb-rs list` shows those that it has, and a \
+             handler made with --name needs it here too"
         );
 
         let functions = before

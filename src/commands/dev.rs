@@ -16,8 +16,10 @@ const INTERRUPTED: u8 = 130;
 /// Run the project behind a real, throw-away API server
 #[derive(Args)]
 #[command(
-    after_help = "Needs kube-apiserver and etcd, on PATH or in the folder that KUBEBUILDER_ASSETS names.
-With no command, it rebuilds the server at each save until Ctrl-C. Your own clusters are not touched.
+    after_help = "Needs kube-apiserver and etcd, on PATH or in the folder that KUBEBUILDER_ASSETS \
+                  names.
+With no command, it rebuilds the server at each save until Ctrl-C. Your own clusters are not \
+                  touched.
 
 Example:
   kb-rs dev

@@ -45,7 +45,8 @@ pub struct SettingFlags {
     /// Run on the nodes' network, for control planes that cannot reach Pods
     #[arg(long, switch())]
     host_network: Option<bool>,
-    /// Namespaces that webhooks on built-in kinds skip, besides the project's own (at first kube-system,kube-node-lease)
+    /// Namespaces that webhooks on built-in kinds skip, besides the project's own (at first
+    /// kube-system,kube-node-lease)
     #[arg(long, value_name = "NAMES", value_parser = parse_namespaces)]
     exempt_namespaces: Option<Namespaces>,
 }

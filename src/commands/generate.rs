@@ -10,7 +10,8 @@ use crate::{console, say};
 /// Write the manifests and routes that the markers describe
 #[derive(Args)]
 #[command(
-    after_help = "A project with its own APIs is also built, to write its CRDs from the Rust types.
+    after_help = "A project with its own APIs is also built, to write its CRDs from the Rust \
+                  types.
 
 Example:\n  kb-rs generate\n  kb-rs generate --check"
 )]

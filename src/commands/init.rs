@@ -16,7 +16,8 @@ use crate::say;
 /// Start a project
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain example.com --certs cert-manager --helm"
+    after_help = "Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain \
+                  example.com --certs cert-manager --helm"
 )]
 pub struct Init {
     /// The project's folder, made if it is missing [default: the working folder]
@@ -47,7 +48,8 @@ impl Init {
             let project = Project::open(&root)?;
             ensure!(
                 self.apply_flags(project.settings.clone()) == project.settings,
-                "this folder holds a project with other settings already; change them with `kb-rs edit`, or pass a new folder"
+                "this folder holds a project with other settings already; change them with `kb-rs \
+                 edit`, or pass a new folder"
             );
             say!("Nothing to change: this folder holds that project already.")?;
             return Ok(Outcome::Done);
@@ -155,7 +157,8 @@ fn warn_of_enclosing_workspace(root: &Path) {
         .any(takes_it_in)
     {
         console::warning(format!(
-            "the `members` of {} take this project in; add {relative:?} to that workspace's `exclude`",
+            "the `members` of {} take this project in; add {relative:?} to that workspace's \
+             `exclude`",
             outer.join("Cargo.toml").display()
         ));
     }

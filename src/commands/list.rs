@@ -12,7 +12,8 @@ use crate::say;
 /// Show each webhook in call order: what it matches, its path, policy and source line
 #[derive(Args)]
 #[command(
-    after_help = "Mutators run one after another, in the order shown. Validators then run all at once.
+    after_help = "Mutators run one after another, in the order shown. Validators then run all at \
+                  once.
 
 Example:\n  kb-rs list\n  kb-rs list -o json"
 )]
@@ -62,8 +63,19 @@ fn as_json(blueprint: &Blueprint) -> serde_json::Value {
         webhook["source"] = json!(each.place);
         webhook
     });
-    let conversions = blueprint.conversions.iter().map(|each| json!({"crd": each.crd, "hub": each.hub, "spoke": each.spoke, "path": CONVERSION_PATH, "source": each.place}));
-    json!({"webhooks": webhooks.collect::<Vec<_>>(), "conversions": conversions.collect::<Vec<_>>()})
+    let conversions = blueprint.conversions.iter().map(|each| {
+        json!({
+            "crd": each.crd,
+            "hub": each.hub,
+            "spoke": each.spoke,
+            "path": CONVERSION_PATH,
+            "source": each.place,
+        })
+    });
+    json!({
+        "webhooks": webhooks.collect::<Vec<_>>(),
+        "conversions": conversions.collect::<Vec<_>>(),
+    })
 }
 
 fn row(label: &str, value: impl std::fmt::Display) -> Result<()> {

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::Switch;
 use crate::model::blueprint::Blueprint;
-use crate::model::catalogue::Resource;
+use crate::model::catalogue::{Resource, is_built_in};
 use crate::model::lookup::{Found, Known, Query};
 use crate::model::names::{Domain, Group, Kind, Label, Plural, Version};
 use crate::model::rust::TypePath;
@@ -183,7 +183,8 @@ impl Selection {
             .collect();
         ensure!(
             !identities.is_empty() || self.converts(),
-            "these flags select nothing; pass --defaulting, --programmatic-validation or --conversion"
+            "these flags select nothing; pass --defaulting, --programmatic-validation or \
+             --conversion"
         );
         Ok(identities)
     }
@@ -192,9 +193,10 @@ impl Selection {
 /// The one resource whose versions `--conversion` is about.
 pub fn hub(resources: &[Resource]) -> Result<&Resource> {
     match resources {
-        [hub] if !crate::model::catalogue::is_built_in(&hub.group) => Ok(hub),
+        [hub] if !is_built_in(&hub.group) => Ok(hub),
         _ => bail!(
-            "--conversion is for one custom resource, as Kubernetes converts its own kinds itself; pass that resource's --group, --version and --kind"
+            "--conversion is for one custom resource, as Kubernetes converts its own kinds \
+             itself; pass that resource's --group, --version and --kind"
         ),
     }
 }

@@ -104,12 +104,14 @@ impl Writing {
 pub fn warn_of_leftovers(merged: &Merged) -> Outcome {
     for path in &merged.orphans {
         console::warning(format!(
-            "{path} is no longer part of the scaffold, and was kept because you edited it; delete it if you do not need it"
+            "{path} is no longer part of the scaffold, and was kept because you edited it; delete \
+             it if you do not need it"
         ));
     }
     for path in &merged.conflicts {
         console::warning(format!(
-            "your edits to {path} conflict with kb-rs's; choose between `ours` (yours) and `theirs` at each `<<<<<<<`"
+            "your edits to {path} conflict with kb-rs's; choose between `ours` (yours) and \
+             `theirs` at each `<<<<<<<`"
         ));
     }
     if merged.conflicts.is_empty() {

@@ -9,8 +9,9 @@ use crate::project::{Project, generate, upgrade};
 /// Bring the project to this kb-rs's templates and runtime, keeping your edits
 #[derive(Args)]
 #[command(
-    after_help = "Handlers and API types are never touched, and a file that you deleted stays deleted. Where your \
-edit and a new template conflict, the file gets git's conflict markers and the exit status is 1.
+    after_help = "Handlers and API types are never touched, and a file that you deleted stays \
+                  deleted. Where your edit and a new template conflict, the file gets git's \
+                  conflict markers and the exit status is 1.
 
 Example:\n  kb-rs update --dry-run\n  kb-rs update"
 )]

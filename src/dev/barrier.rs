@@ -27,9 +27,18 @@ pub fn wait(api: &Api, endpoint: &Endpoint) -> Result<()> {
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
             "clientConfig": endpoint.client_config("/"),
-            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["limitranges"], "operations": ["CREATE"]}],
+            "rules": [
+                {
+                    "apiGroups": [""],
+                    "apiVersions": ["v1"],
+                    "resources": ["limitranges"],
+                    "operations": ["CREATE"],
+                },
+            ],
             "objectSelector": {"matchLabels": labels},
-            "matchConditions": [{"name": "refuse", "expression": format!("object.{missing_field} == true")}],
+            "matchConditions": [
+                {"name": "refuse", "expression": format!("object.{missing_field} == true")},
+            ],
         });
         let configuration = json!({
             "apiVersion": "admissionregistration.k8s.io/v1",

@@ -132,7 +132,10 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
     for crd in &build.crds {
         let mut crd = crd.clone();
         crd["spec"]["conversion"] = if converted.contains(crds::name_of(&crd)) {
-            let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": endpoint.client_config(CONVERSION_PATH)});
+            let webhook = json!({
+                "conversionReviewVersions": ["v1"],
+                "clientConfig": endpoint.client_config(CONVERSION_PATH),
+            });
             json!({"strategy": "Webhook", "webhook": webhook})
         } else {
             json!({"strategy": "None", "webhook": null})
@@ -157,7 +160,8 @@ pub fn warn_of_missing_crds(build: &Build) {
     for name in build.blueprint.converted_crds() {
         if !build.crds.iter().any(|crd| crds::name_of(crd) == name) {
             console::warning(format!(
-                "the CRD {name} is not installed, so nothing is converted; put a copy in {CRD_FOLDER}"
+                "the CRD {name} is not installed, so nothing is converted; put a copy in \
+                 {CRD_FOLDER}"
             ));
         }
     }

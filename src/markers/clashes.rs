@@ -113,12 +113,14 @@ fn double_call(a: &Webhook, b: &Webhook, span: &Span) -> Option<Diagnostic> {
     Some(if implies(a, b) || implies(b, a) {
         Diagnostic::error(
             span,
-            "these markers would call their handler twice for one request; give them the same name, or rules that do not overlap",
+            "these markers would call their handler twice for one request; give them the same \
+             name, or rules that do not overlap",
         )
     } else {
         Diagnostic::warning(
             span,
-            "these markers may call their handler twice for one request; make sure that their match conditions exclude each other",
+            "these markers may call their handler twice for one request; make sure that their \
+             match conditions exclude each other",
         )
     })
 }

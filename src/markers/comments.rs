@@ -34,7 +34,8 @@ pub fn lex(source: &SourceFile) -> Result<TokenStream, Diagnostic> {
                     return Err(Diagnostic::error(
                         &span,
                         format!(
-                            "brackets nest deeper than the limit of {MAX_NESTING}; split this code up"
+                            "brackets nest deeper than the limit of {MAX_NESTING}; split this \
+                             code up"
                         ),
                     ));
                 }

@@ -73,7 +73,8 @@ fn conversion(
     else {
         return Err(Diagnostic::error(
             &function.name_span,
-            "this is not a conversion function; give it one parameter, of type `&mut Conversion<Spoke, Hub>`",
+            "this is not a conversion function; give it one parameter, of type `&mut \
+             Conversion<Spoke, Hub>`",
         ));
     };
     let is_own = kinds
@@ -97,7 +98,8 @@ fn conversion(
             taken.filter(|taken| taken.crd_name() != conversion.crd || taken.version != *version)
         {
             let message = format!(
-                "the marker's {argument} is {} {version}, but the function's is {} {}; make them agree",
+                "the marker's {argument} is {} {version}, but the function's is {} {}; make them \
+                 agree",
                 conversion.crd,
                 taken.crd_name(),
                 taken.version
@@ -163,7 +165,8 @@ fn check_spokes(spokes: &[(Conversion, &Marker)], kinds: &[CustomKind]) -> Resul
             Err(Diagnostic::error(
                 first_marker.span_of("hub", None),
                 format!(
-                    "nothing converts {} to this hub; run `{command}`, naming every other version in --spoke",
+                    "nothing converts {} to this hub; run `{command}`, naming every other version \
+                     in --spoke",
                     stranded.version
                 ),
             ))

@@ -277,7 +277,12 @@ fn read_arguments(
         [(first, _), ..] if *first != VALUE && cursor.eat(':') => loop {
             let name = cursor.name()?;
             if !cursor.eat('=') {
-                return Err(Diagnostic::error(&name.span, format!("`{}` has no value", name.text)).help("write `name=value`; separate a list's items with `;`, and quote a value that holds commas"));
+                return Err(
+                    Diagnostic::error(&name.span, format!("`{}` has no value", name.text)).help(
+                        "write `name=value`; separate a list's items with `;`, and quote a value \
+                         that holds commas",
+                    ),
+                );
             }
             match definition
                 .arguments()

@@ -8,6 +8,7 @@ use super::{Function, Scanned, cel, validate, webhook};
 use crate::model::blueprint::Registration;
 use crate::model::exemption::{Exemption, OwnNames};
 use crate::model::lookup::Known;
+use crate::model::rule::Operation;
 use crate::model::selector::Selector;
 use crate::model::settings::Settings;
 use crate::model::webhook::{Enforcement, FailurePolicy, MatchCondition, Phase, Webhook};
@@ -48,7 +49,8 @@ pub fn read<'a>(
     let has = |kind| markers.iter().any(|marker| marker.kind == kind);
     if !has(MarkerKind::Webhook) && !file.has_bad_markers {
         let message = format!(
-            "`{}` has no `+kubebuilder:webhook` marker for this one to add to; put both above the same function",
+            "`{}` has no `+kubebuilder:webhook` marker for this one to add to; put both above the \
+             same function",
             function.name_span.text()
         );
         report.add(Diagnostic::error(&markers[0].name_span, message));
@@ -249,13 +251,17 @@ impl<'a> Additions<'a> {
             .rules
             .iter()
             .flat_map(|rule| &rule.operations)
-            .all(|operation| *operation == crate::model::rule::Operation::Connect);
+            .all(|operation| *operation == Operation::Connect);
         if let Some((_, marker)) = self
             .object_selectors
             .first()
             .filter(|_| only_connects && !webhook.rules.is_empty())
         {
-            report.add(Diagnostic::error(&marker.name_span, "a CONNECT request has no labels, so this selector never matches; use `+kb-rs:namespaceSelector`, or read the Pod in the handler"));
+            report.add(Diagnostic::error(
+                &marker.name_span,
+                "a CONNECT request has no labels, so this selector never matches; use \
+                 `+kb-rs:namespaceSelector`, or read the Pod in the handler",
+            ));
         }
         for (selectors, combined) in [
             (&self.namespace_selectors, &mut webhook.namespace_selector),

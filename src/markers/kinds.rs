@@ -25,9 +25,15 @@ pub fn read(files: &[Scanned], modules: &Modules, report: &mut Report) -> Vec<Cu
             .markers_of(MarkerKind::StorageVersion)
             .chain(file.markers_of(MarkerKind::UnservedVersion))
         {
-            match flags.get_mut(types.partition_point(|each| each.name_span.start() < marker.span.start())) {
+            match flags
+                .get_mut(types.partition_point(|each| each.name_span.start() < marker.span.start()))
+            {
                 Some(flags) => flags.push(marker.kind),
-                None => report.add(Diagnostic::error(&marker.name_span, "there is no custom resource below this marker; move it above a `#[derive(CustomResource)]` under src/api/")),
+                None => report.add(Diagnostic::error(
+                    &marker.name_span,
+                    "there is no custom resource below this marker; move it above a \
+                     `#[derive(CustomResource)]` under src/api/",
+                )),
             }
         }
         for (each, flags) in types.iter().zip(flags) {
@@ -118,7 +124,8 @@ fn check_versions(versions: &[(CustomKind, &Span)]) -> Result<(), Diagnostic> {
                 != (&theirs.kind, theirs.namespaced, earlier.is_own)
             {
                 format!(
-                    "the versions of {} disagree; give them the same `kind`, `namespaced` and `schema`",
+                    "the versions of {} disagree; give them the same `kind`, `namespaced` and \
+                     `schema`",
                     ours.crd_name()
                 )
             } else if kind.is_stored && earlier.is_stored {
@@ -135,7 +142,8 @@ fn check_versions(versions: &[(CustomKind, &Span)]) -> Result<(), Diagnostic> {
     match versions {
         [(first, span), ..] if first.is_own && !versions.iter().any(|(kind, _)| kind.is_stored) => {
             let message = format!(
-                "no version of {} is stored; put `// +kubebuilder:storageversion` above the one that the cluster stores today",
+                "no version of {} is stored; put `// +kubebuilder:storageversion` above the one \
+                 that the cluster stores today",
                 first.resource.kind
             );
             Err(Diagnostic::error(span, message))

@@ -10,16 +10,30 @@ use crate::model::suggest::nearest;
 use crate::model::webhook::Webhook;
 
 pub fn apply(webhook: &Webhook, patch: &str) -> Result<Webhook> {
-    let patch: Map<_, _> = serde_json::from_str(patch).map_err(|error| anyhow!("the patch is not a JSON object: {error}; write it in backticks, as in patch=`{{\"timeoutSeconds\":5}}`"))?;
+    let patch: Map<_, _> = serde_json::from_str(patch).map_err(|error| {
+        anyhow!(
+            "the patch is not a JSON object: {error}; write it in backticks, as in \
+             patch=`{{\"timeoutSeconds\":5}}`"
+        )
+    })?;
     let mut patched = serde_json::to_value(webhook)?;
     merge(&mut patched, patch)?;
     serde_json::from_value(patched).map_err(|error| {
         // serde says: unknown field `x`, expected one of `a`, `b`
         let message = error.to_string();
         let mut names = message.split('`').skip(1).step_by(2);
-        match names.next().filter(|_| message.starts_with("unknown")).and_then(|wrong| Some((wrong, nearest(wrong, names)?))) {
-            Some((wrong, near)) => anyhow!("the patch has an unknown `{wrong}`; did you mean `{near}`?"),
-            None => anyhow!("the patch does not fit a webhook: {message}; see `kubectl explain validatingwebhookconfiguration.webhooks`"),
+        match names
+            .next()
+            .filter(|_| message.starts_with("unknown"))
+            .and_then(|wrong| Some((wrong, nearest(wrong, names)?)))
+        {
+            Some((wrong, near)) => {
+                anyhow!("the patch has an unknown `{wrong}`; did you mean `{near}`?")
+            }
+            None => anyhow!(
+                "the patch does not fit a webhook: {message}; see `kubectl explain \
+                 validatingwebhookconfiguration.webhooks`"
+            ),
         }
     })
 }
@@ -34,7 +48,8 @@ fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<()> {
         Some(directive) if directive == "replace" => fields.clear(),
         Some(directive) if directive == "delete" => (fields, patch) = (Map::new(), Map::new()),
         Some(directive) => bail!(
-            "the patch has an unknown `$patch` directive {directive}; use \"replace\" or \"delete\""
+            "the patch has an unknown `$patch` directive {directive}; use \"replace\" or \
+             \"delete\""
         ),
     }
     if let Some(Value::Array(kept)) = patch.shift_remove("$retainKeys") {
@@ -48,7 +63,8 @@ fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<()> {
                 }
             }
             _ if key.starts_with('$') => bail!(
-                "the patch has the unsupported directive `{key}`; write the whole list, in the order you want"
+                "the patch has the unsupported directive `{key}`; write the whole list, in the \
+                 order you want"
             ),
             (_, Value::Null) => drop(fields.shift_remove(&key)),
             (_, Value::Object(inner)) => merge(fields.entry(key).or_insert(Value::Null), inner)?,

@@ -10,7 +10,8 @@ use crate::model::rbac::{DEFAULT_ROLE, INJECTOR_ROLE, Permission, Role, merge_ro
 use crate::model::suggest::nearest;
 
 /// The verbs that Kubernetes itself asks about. Others are legal, for other authorisers.
-const VERBS: &str = "* get list watch create update patch delete deletecollection impersonate bind escalate approve sign attest use";
+const VERBS: &str = "* get list watch create update patch delete deletecollection impersonate \
+                     bind escalate approve sign attest use";
 
 pub fn read(files: &[Scanned], report: &mut Report) -> Vec<Role> {
     let markers = files
@@ -52,12 +53,14 @@ fn role(marker: &Marker) -> Result<Role, Diagnostic> {
     } else if rule.urls.is_empty() && (rule.api_groups.is_empty() || rule.resources.is_empty()) {
         (
             "groups",
-            "a permission needs both `groups` and `resources`; write the core group as `groups=\"\"`",
+            "a permission needs both `groups` and `resources`; write the core group as \
+             `groups=\"\"`",
         )
     } else if !is_subdomain(name) || name.len() > 120 || name == INJECTOR_ROLE {
         (
             "roleName",
-            "this cannot be the role's name; use at most 120 lower-case letters, digits, `-` and `.`, other than `ca-injector`",
+            "this cannot be the role's name; use at most 120 lower-case letters, digits, `-` and \
+             `.`, other than `ca-injector`",
         )
     } else {
         return Ok(Role {

@@ -17,7 +17,8 @@ pub fn check_matches(rule: &Rule, marker: &Marker, known: &Known, report: &mut R
         .iter()
         .find(|pattern| matches!(pattern.as_str(), "*" | "*/*"))
     {
-        let message = "every write to these groups will wait for this webhook, even if it fails open; list the resources that it needs";
+        let message = "every write to these groups will wait for this webhook, even if it fails \
+                       open; list the resources that it needs";
         report.add(Diagnostic::warning(
             marker.span_of("resources", Some(wildcard)),
             message,
@@ -141,7 +142,9 @@ fn resource_advice(pattern: &str, in_groups: &[&Resource], known: &Known) -> Str
     {
         format!("did you mean `{near}`?")
     } else {
-        "check it with `kubectl api-resources`, and add `+kb-rs:unlisted` if it is newer than this kb-rs".to_owned()
+        "check it with `kubectl api-resources`, and add `+kb-rs:unlisted` if it is newer than this \
+         kb-rs"
+            .to_owned()
     }
 }
 
@@ -227,7 +230,8 @@ pub fn check_fit(
     let takes_template = object.paths.iter().any(|path| path == POD_TEMPLATE_TYPE);
     let taken = known.all().find(is_taken);
     if takes_template != object.workloads && (takes_template || taken.is_some()) {
-        let message = "`+kb-rs:workloads` and a `PodTemplateSpec` parameter go together; give this handler both or neither";
+        let message = "`+kb-rs:workloads` and a `PodTemplateSpec` parameter go together; give \
+                       this handler both or neither";
         return report.add(Diagnostic::error(object.span, message));
     }
     if taken.is_none() && !object.workloads {
@@ -278,7 +282,8 @@ pub fn check_fit(
     if let Some((pattern, sent)) = misfit.or_else(unknown) {
         let span = marker.span_of("resources", pattern.map(String::as_str));
         let message = format!(
-            "this rule sends {sent}, but the handler takes {expected}; change the rule, or take a `DynamicObject`"
+            "this rule sends {sent}, but the handler takes {expected}; change the rule, or take a \
+             `DynamicObject`"
         );
         report.add(Diagnostic::error(span, message).related(object.span, "the handler's type"));
     }

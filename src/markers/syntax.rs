@@ -72,8 +72,14 @@ impl<'a> Cursor<'a> {
     /// An argument's name.
     pub fn name(&mut self) -> Result<Word, Diagnostic> {
         let rest = self.rest();
-        match rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').unwrap_or(rest.len()) {
-            0 => Err(self.error("expected an argument's name; write arguments as `name=value,name=value`, with no comma at the end")),
+        match rest
+            .find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
+            .unwrap_or(rest.len())
+        {
+            0 => Err(self.error(
+                "expected an argument's name; write arguments as `name=value,name=value`, with no \
+                 comma at the end",
+            )),
             length => Ok(self.take(length)),
         }
     }

@@ -11,7 +11,12 @@ use crate::model::exemption::CONDITION_NAMES;
 use crate::model::names::{WebhookPath, is_label, is_label_key, is_lettered_label, is_subdomain};
 use crate::model::rule::{Operation, Rule, split_resource};
 use crate::model::selector::Selector;
-use crate::model::webhook::{ClientConfig, MatchCondition, Phase, Webhook};
+use crate::model::webhook::{ClientConfig, MatchCondition, Phase, ServiceReference, Webhook};
+
+/// Takes a problem: the marker's argument, the item of it that is at fault, and the message.
+trait Refuse: FnMut(&str, &str, String) {}
+
+impl<F: FnMut(&str, &str, String)> Refuse for F {}
 
 /// Reports all that is wrong with `webhook`, and gives the path that it is called on.
 pub fn webhook(
@@ -32,7 +37,8 @@ pub fn webhook(
             "name",
             name,
             format!(
-                "{name:?} is not a webhook's name; use three or more lower-case parts joined by dots, as in `check-pods.example.com`"
+                "{name:?} is not a webhook's name; use three or more lower-case parts joined by \
+                 dots, as in `check-pods.example.com`"
             ),
         );
     }
@@ -50,29 +56,16 @@ pub fn webhook(
         || webhook.rules.is_empty()
         || (phase == Phase::Validating && webhook.reinvocation_policy.is_some())
     {
-        refuse("patch", "", "the patch leaves this webhook invalid; keep its `sideEffects` and `rules`, and give a validator no `reinvocationPolicy`".into());
-    }
-
-    let versions = &webhook.admission_review_versions;
-    if let Some(bad) = versions
-        .iter()
-        .find(|version| !is_lettered_label(version))
-        .or(first_repeat(versions))
-    {
         refuse(
-            "admissionReviewVersions",
-            bad,
-            format!(
-                "{bad:?} is not a version, or is listed twice; write `admissionReviewVersions=v1`"
-            ),
+            "patch",
+            "",
+            "the patch leaves this webhook invalid; keep its `sideEffects` and `rules`, and give \
+             a validator no `reinvocationPolicy`"
+                .into(),
         );
-    } else if !versions
-        .iter()
-        .any(|version| version == "v1" || version == "v1beta1")
-    {
-        refuse("admissionReviewVersions", versions.first().map_or("", String::as_str), "the API server sends none of these review versions; write `admissionReviewVersions=v1`".into());
     }
 
+    review_versions(&webhook.admission_review_versions, &mut refuse);
     webhook
         .rules
         .iter()
@@ -89,28 +82,8 @@ pub fn webhook(
     }
 
     let config = &webhook.client_config;
-    if let Some(service) = &config.service {
-        if !is_lettered_label(&service.name) {
-            refuse(
-                "serviceName",
-                &service.name,
-                "no Service can have this name; use lower-case letters, digits and `-`".into(),
-            );
-        }
-        if !is_label(&service.namespace) {
-            refuse(
-                "serviceNamespace",
-                &service.namespace,
-                "no namespace can have this name; use lower-case letters, digits and `-`".into(),
-            );
-        }
-        if let Some(port) = service.port.filter(|port| !(1..=65535).contains(port)) {
-            refuse(
-                "servicePort",
-                &port.to_string(),
-                "this port is out of range; use 1 to 65535".into(),
-            );
-        }
+    if let Some(reference) = &config.service {
+        service(reference, &mut refuse);
     }
     let (argument, written) = match &config.url {
         Some(url) => ("url", url.as_str()),
@@ -126,6 +99,57 @@ pub fn webhook(
     served_path(config)
         .map_err(|error| refuse(argument, written, error.to_string()))
         .ok()
+}
+
+fn review_versions(versions: &[String], refuse: &mut impl Refuse) {
+    if let Some(bad) = versions
+        .iter()
+        .find(|version| !is_lettered_label(version))
+        .or(first_repeat(versions))
+    {
+        refuse(
+            "admissionReviewVersions",
+            bad,
+            format!(
+                "{bad:?} is not a version, or is listed twice; write `admissionReviewVersions=v1`"
+            ),
+        );
+    } else if !versions
+        .iter()
+        .any(|version| version == "v1" || version == "v1beta1")
+    {
+        refuse(
+            "admissionReviewVersions",
+            versions.first().map_or("", String::as_str),
+            "the API server sends none of these review versions; write \
+             `admissionReviewVersions=v1`"
+                .into(),
+        );
+    }
+}
+
+fn service(service: &ServiceReference, refuse: &mut impl Refuse) {
+    if !is_lettered_label(&service.name) {
+        refuse(
+            "serviceName",
+            &service.name,
+            "no Service can have this name; use lower-case letters, digits and `-`".into(),
+        );
+    }
+    if !is_label(&service.namespace) {
+        refuse(
+            "serviceNamespace",
+            &service.namespace,
+            "no namespace can have this name; use lower-case letters, digits and `-`".into(),
+        );
+    }
+    if let Some(port) = service.port.filter(|port| !(1..=65535).contains(port)) {
+        refuse(
+            "servicePort",
+            &port.to_string(),
+            "this port is out of range; use 1 to 65535".into(),
+        );
+    }
 }
 
 fn first_repeat(items: &[String]) -> Option<&String> {
@@ -157,11 +181,15 @@ fn served_path(config: &ClientConfig) -> Result<String> {
             let url = url::Url::parse(text)
                 .ok()
                 .filter(|url| is_plain && !url.path().contains("//"));
-            let url = url.context("the API server refuses this URL; write `https://host[:port]/path`, with no user, query, fragment or escapes")?;
+            let url = url.context(
+                "the API server refuses this URL; write `https://host[:port]/path`, with no user, \
+                 query, fragment or escapes",
+            )?;
             Ok(format!("/{}", url.path().trim_matches('/')))
         }
         _ => bail!(
-            "a webhook needs exactly one of `path` and `url`; write `path=/…` to be called through the project's Service"
+            "a webhook needs exactly one of `path` and `url`; write `path=/…` to be called \
+             through the project's Service"
         ),
     }
 }
@@ -169,11 +197,11 @@ fn served_path(config: &ClientConfig) -> Result<String> {
 /// Whether [`webhook`] has nothing to say about this rule.
 pub fn is_valid_rule(checked: &Rule) -> bool {
     let mut is_valid = true;
-    rule(checked, &mut |_, _, _| is_valid = false);
+    rule(checked, &mut |_: &str, _: &str, _| is_valid = false);
     is_valid
 }
 
-fn rule(rule: &Rule, refuse: &mut impl FnMut(&str, &str, String)) {
+fn rule(rule: &Rule, refuse: &mut impl Refuse) {
     let verbs: Vec<_> = rule.operations.iter().map(Operation::to_string).collect();
     for (argument, items) in [
         ("groups", &rule.api_groups),
@@ -204,10 +232,9 @@ fn rule(rule: &Rule, refuse: &mut impl FnMut(&str, &str, String)) {
     {
         let advice = match group.split_once('/') {
             Some((group, version)) => format!("write `groups={group}` and `versions={version}`"),
-            None => {
-                "a group has lower-case letters, digits, `-` and `.`, and the core group is `\"\"`"
-                    .to_owned()
-            }
+            None => "a group has lower-case letters, digits, `-` and `.`, and the core group is \
+                     `\"\"`"
+                .to_owned(),
         };
         refuse(
             "groups",
@@ -224,7 +251,8 @@ fn rule(rule: &Rule, refuse: &mut impl FnMut(&str, &str, String)) {
             "versions",
             version,
             format!(
-                "{version:?} is not an API version; write it in lower case and without its group, as in `v1`"
+                "{version:?} is not an API version; write it in lower case and without its group, \
+                 as in `v1`"
             ),
         );
     }
@@ -245,7 +273,8 @@ fn rule(rule: &Rule, refuse: &mut impl FnMut(&str, &str, String)) {
                 "resources",
                 pattern,
                 format!(
-                    "{pattern:?} is not a resource; write the lower-case plural, as in `deployments` or `pods/exec`"
+                    "{pattern:?} is not a resource; write the lower-case plural, as in \
+                     `deployments` or `pods/exec`"
                 ),
             );
         } else if let Some(wildcard) = rule.resources.iter().find(covers) {
@@ -270,7 +299,8 @@ pub fn selector(selector: &Selector) -> Result<()> {
     selector.validate()?;
     match selector.contradiction() {
         Some(key) => bail!(
-            "no value of the label {key:?} meets this selector, so it never matches; to allow several, write `{key} in (a, b)`"
+            "no value of the label {key:?} meets this selector, so it never matches; to allow \
+             several, write `{key} in (a, b)`"
         ),
         None => Ok(()),
     }
@@ -296,7 +326,8 @@ pub fn condition_name(name: &str) -> Result<()> {
 pub fn condition_list(conditions: &[MatchCondition]) -> Result<()> {
     ensure!(
         conditions.len() <= 64,
-        "this webhook has {} match conditions, counting its exemption's; the API server takes at most 64",
+        "this webhook has {} match conditions, counting its exemption's; the API server takes at \
+         most 64",
         conditions.len()
     );
     let names: Vec<_> = conditions

@@ -6,9 +6,10 @@ use super::definitions::{Marker, MarkerKind};
 use super::diagnostic::{Diagnostic, Report};
 use super::{Scanned, patch};
 use crate::model::names::is_subdomain;
-use crate::model::rule::Rule;
+use crate::model::rule::{Operation, Rule};
 use crate::model::webhook::{
-    ClientConfig, NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER, ServiceReference, Webhook,
+    ClientConfig, NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER, ServiceReference, SideEffects,
+    Webhook,
 };
 
 /// Leaves room for the longest project name, and an overlay's prefix, within 253 characters.
@@ -44,7 +45,7 @@ pub fn read(marker: &Marker, report: &mut Report) -> Webhook {
         .filter_map(|operation| report.keep(operation))
         .collect();
     if operations.len() < marker.list("verbs").len() {
-        operations = vec![crate::model::rule::Operation::All];
+        operations = vec![Operation::All];
     }
     for version in marker
         .list("webhookVersions")
@@ -95,7 +96,7 @@ pub fn read(marker: &Marker, report: &mut Report) -> Webhook {
         }],
         side_effects: report
             .keep(marker.required("sideEffects"))
-            .or(Some(crate::model::webhook::SideEffects::None)),
+            .or(Some(SideEffects::None)),
         timeout_seconds: report
             .keep(marker.optional("timeoutSeconds"))
             .flatten()
@@ -133,7 +134,8 @@ pub fn configuration_names(files: &[Scanned], report: &mut Report) -> BTreeMap<P
             .is_some_and(|name| !is_subdomain(name) || name.len() > MAX_CONFIGURATION_NAME)
         {
             let message = format!(
-                "this is not a valid name; use at most {MAX_CONFIGURATION_NAME} lower-case letters, digits, `-` and `.`"
+                "this is not a valid name; use at most {MAX_CONFIGURATION_NAME} lower-case \
+                 letters, digits, `-` and `.`"
             );
             report.add(Diagnostic::error(marker.span_of("name", None), message));
         }

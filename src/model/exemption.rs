@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::catalogue::{BUILT_IN, Resource};
 use super::names::Label;
+use super::rbac::RBAC_GROUP;
 use super::rule::{Operation, Rule};
 use super::selector::{Operator, Requirement};
 use super::webhook::{MatchCondition, Phase, Webhook};
@@ -17,6 +18,8 @@ pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// The match conditions that an exemption may add. Markers cannot use these names.
 pub const CONDITION_NAMES: [&str; 2] = ["kb-rs-exempt-namespaces", "kb-rs-exempt-own-objects"];
+
+const CRD_GROUP: &str = "apiextensions.k8s.io";
 
 /// What one webhook skips.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -48,12 +51,8 @@ fn written(rules: &[Rule]) -> impl Iterator<Item = &'static Resource> {
     })
 }
 
-fn is_rbac(resource: &Resource) -> bool {
-    *resource.group == *"rbac.authorization.k8s.io" && !resource.namespaced
-}
-
-fn is_crd(resource: &Resource) -> bool {
-    resource.is("apiextensions.k8s.io", "customresourcedefinitions")
+fn is_cluster_scoped_in(resource: &Resource, group: &str) -> bool {
+    *resource.group == *group && !resource.namespaced
 }
 
 fn is_in_a_namespace(resource: &Resource) -> bool {
@@ -71,7 +70,10 @@ impl Exemption {
         let in_namespaces = written(rules).any(is_in_a_namespace);
         Self {
             own: in_namespaces
-                || written(rules).any(|resource| is_rbac(resource) || is_crd(resource)),
+                || written(rules).any(|resource| {
+                    is_cluster_scoped_in(resource, RBAC_GROUP)
+                        || is_cluster_scoped_in(resource, CRD_GROUP)
+                }),
             namespaces: if in_namespaces {
                 listed.to_vec()
             } else {
@@ -144,16 +146,17 @@ impl Exemption {
             }
         }
 
-        let families: [(fn(&Resource) -> bool, &str, &[String]); 2] = [
-            (is_rbac, "rbac.authorization.k8s.io", &own.cluster_roles),
-            (is_crd, "apiextensions.k8s.io", &own.crds),
-        ];
+        let families = [(RBAC_GROUP, &own.cluster_roles), (CRD_GROUP, &own.crds)];
         let own_objects: Vec<_> = families
-            .iter()
-            .filter(|(is_member, _, names)| {
-                self.own && !names.is_empty() && written.iter().any(|resource| is_member(resource))
+            .into_iter()
+            .filter(|(group, names)| {
+                self.own
+                    && !names.is_empty()
+                    && written
+                        .iter()
+                        .any(|resource| is_cluster_scoped_in(resource, group))
             })
-            .map(|(_, group, names)| {
+            .map(|(group, names)| {
                 format!(
                     "request.resource.group == '{group}' && request.name in {}",
                     cel_list(names.iter().map(String::as_str))

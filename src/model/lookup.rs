@@ -200,7 +200,9 @@ impl<'a> Known<'a> {
         {
             format!("did you mean `{near}`?")
         } else {
-            "for a custom resource pass its full --group and its --version, or --crd FILE, or make it with `kb-rs create api`".to_owned()
+            "for a custom resource pass its full --group and its --version, or --crd FILE, or make \
+             it with `kb-rs create api`"
+                .to_owned()
         };
         anyhow::anyhow!("there is no kind {kind}{place}; {advice}")
     }
@@ -305,7 +307,8 @@ fn pick_subresource<'a>(
 pub fn never_seen(resource: &Resource) -> String {
     let reason = match &*resource.group {
         "admissionregistration.k8s.io" => {
-            "Kubernetes exempts admission configuration, so that a broken webhook can be removed; guard it with RBAC"
+            "Kubernetes exempts admission configuration, so that a broken webhook can be removed; \
+             guard it with RBAC"
         }
         _ => "it can only be read, and reads do not pass through admission; guard it with RBAC",
     };

@@ -104,16 +104,20 @@ const DOTTED: &str =
 checked_name!(
     /// An API group. The core group, which users call `core`, is empty.
     Group,
-    |text| {
-        if text.is_empty() || text.eq_ignore_ascii_case("core") {
-            return Ok(String::new());
-        }
-        if let Some((group, version)) = text.split_once('/') {
-            bail!("{text:?} is an apiVersion; give the group {group:?} and the version {version:?} apart");
-        }
-        lowercase(text, is_subdomain, "an API group", DOTTED)
-    }
+    check_group
 );
+
+fn check_group(text: &str) -> Result<String> {
+    if text.is_empty() || text.eq_ignore_ascii_case("core") {
+        return Ok(String::new());
+    }
+    if let Some((group, version)) = text.split_once('/') {
+        bail!(
+            "{text:?} is an apiVersion; give the group {group:?} and the version {version:?} apart"
+        );
+    }
+    lowercase(text, is_subdomain, "an API group", DOTTED)
+}
 
 checked_name!(
     /// An API version without its group, such as `v1beta1`.
@@ -136,8 +140,17 @@ checked_name!(
 checked_name!(
     /// A namespace's name, or a word that is added to a path.
     Label,
-    |text| lowercase(text, is_label, "a valid name", "at most 63 letters, digits and `-`, with no `-` at either end")
+    check_label
 );
+
+fn check_label(text: &str) -> Result<String> {
+    lowercase(
+        text,
+        is_label,
+        "a valid name",
+        "at most 63 letters, digits and `-`, with no `-` at either end",
+    )
+}
 
 checked_name!(
     /// The DNS domain that a project's own groups and webhook names end in.
@@ -148,55 +161,84 @@ checked_name!(
 checked_name!(
     /// Names the package, its binary and, with suffixes, its Kubernetes objects.
     ProjectName,
-    |text| {
-        ensure!(
-            text.len() <= MAX_PROJECT_NAME,
-            "{text:?} has {} characters, and a project name may have at most {MAX_PROJECT_NAME}: Kubernetes allows 63 for `<name>-webhook-service`",
-            text.chars().count(),
-        );
-        let name = lowercase(text, is_lettered_label, "a project name", "letters, digits and `-`, starting with a letter and not ending in `-`")?;
-        match name.as_str() {
-            "kube" => bail!("a project called \"kube\" would install itself into kube-system"),
-            "build" | "deps" | "examples" | "incremental" | "kb-runtime" => bail!("cargo cannot build a project called {name:?}"),
-            _ => Ok(name),
-        }
-    }
+    check_project_name
 );
+
+fn check_project_name(text: &str) -> Result<String> {
+    ensure!(
+        text.len() <= MAX_PROJECT_NAME,
+        "{text:?} has {} characters, and a project name may have at most {MAX_PROJECT_NAME}: \
+         Kubernetes allows 63 for `<name>-webhook-service`",
+        text.chars().count(),
+    );
+    let name = lowercase(
+        text,
+        is_lettered_label,
+        "a project name",
+        "letters, digits and `-`, starting with a letter and not ending in `-`",
+    )?;
+    match name.as_str() {
+        "kube" => bail!("a project called \"kube\" would install itself into kube-system"),
+        "build" | "deps" | "examples" | "incremental" | "kb-runtime" => {
+            bail!("cargo cannot build a project called {name:?}")
+        }
+        _ => Ok(name),
+    }
+}
 
 checked_name!(
     /// A URL path that the API server accepts in a Service reference, without a trailing slash.
     WebhookPath,
-    |text| {
-        let Some(rest) = text.strip_prefix('/') else {
-            bail!("the path {text:?} must start with `/`; add one");
-        };
-        let segments = rest.strip_suffix('/').unwrap_or(rest);
-        ensure!(
-            rest.is_empty() || segments.split('/').all(is_subdomain),
-            "the API server refuses the path {text:?}; give each segment at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at both ends"
-        );
-        Ok(format!("/{segments}"))
-    }
+    check_path
 );
+
+fn check_path(text: &str) -> Result<String> {
+    let Some(rest) = text.strip_prefix('/') else {
+        bail!("the path {text:?} must start with `/`; add one");
+    };
+    let segments = rest.strip_suffix('/').unwrap_or(rest);
+    ensure!(
+        rest.is_empty() || segments.split('/').all(is_subdomain),
+        "the API server refuses the path {text:?}; give each segment at most 253 lower-case \
+         letters, digits, `-` and `.`, with a letter or digit at both ends"
+    );
+    Ok(format!("/{segments}"))
+}
 
 checked_name!(
     /// Where a project's source lives, as kubebuilder's `--repo` gives it.
     Repo,
-    |text| {
-        ensure!(is_word(text, u8::is_ascii_alphanumeric, b"-._~/:"), "{text:?} is not a repository; write it as in github.com/acme/hooks");
-        Ok(text.to_owned())
-    }
+    check_repo
 );
+
+fn check_repo(text: &str) -> Result<String> {
+    ensure!(
+        is_word(text, u8::is_ascii_alphanumeric, b"-._~/:"),
+        "{text:?} is not a repository; write it as in github.com/acme/hooks"
+    );
+    Ok(text.to_owned())
+}
 
 checked_name!(
     /// A path down from some folder, that a Dockerfile can hold between quotes.
     FolderPath,
-    |text| {
-        let is_plain = |name: &str| !matches!(name, "" | "." | "..") && name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c));
-        ensure!(text.split('/').all(is_plain), "a Dockerfile cannot name the folder {text:?}; rename it to letters, digits, spaces, `-`, `_` and `.`");
-        Ok(text.to_owned())
-    }
+    check_folder_path
 );
+
+fn check_folder_path(text: &str) -> Result<String> {
+    let is_plain = |name: &str| {
+        !matches!(name, "" | "." | "..")
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || " -_.".contains(c))
+    };
+    ensure!(
+        text.split('/').all(is_plain),
+        "a Dockerfile cannot name the folder {text:?}; rename it to letters, digits, spaces, `-`, \
+         `_` and `.`"
+    );
+    Ok(text.to_owned())
+}
 
 impl Repo {
     /// The repository's web address, if it names a host.

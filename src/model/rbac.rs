@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+/// The API group of roles and their bindings.
+pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+
 /// The role that a marker adds to unless it names another.
 pub const DEFAULT_ROLE: &str = "manager-role";
 

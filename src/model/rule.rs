@@ -10,7 +10,10 @@ use super::catalogue::Resource;
 
 /// Declares an enum that manifests spell exactly, and that markers and flags spell in any case.
 macro_rules! keyword {
-    ($(#[$doc:meta])* $name:ident, $what:literal, { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)+ }) => {
+    (
+        $(#[$doc:meta])* $name:ident, $what:literal,
+        { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)+ }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum $name {
@@ -21,7 +24,8 @@ macro_rules! keyword {
             type Err = Error;
             fn from_str(text: &str) -> Result<Self> {
                 $(if text.eq_ignore_ascii_case($text) { return Ok(Self::$variant); })+
-                anyhow::bail!("{text:?} is not {}; {}", $what, $crate::model::suggest::choose(text, [$($text),+]))
+                let advice = $crate::model::suggest::choose(text, [$($text),+]);
+                anyhow::bail!("{text:?} is not {}; {advice}", $what)
             }
         }
 

@@ -92,7 +92,8 @@ impl FromStr for TypePath {
             .collect();
         ensure!(
             text.contains("::") && segments.iter().all(|segment| is_identifier(segment)),
-            "{text:?} is not a path to a type: write it as `some_crate::Widget` or `crate::module::Widget`"
+            "{text:?} is not a path to a type: write it as `some_crate::Widget` or \
+             `crate::module::Widget`"
         );
         Ok(Self(text.to_owned()))
     }

@@ -133,7 +133,8 @@ impl Selector {
         {
             ensure!(
                 is_label_key(&key),
-                "{key:?} is not a label key; use at most 63 letters, digits, `-`, `_` and `.`, after an optional `example.com/`"
+                "{key:?} is not a label key; use at most 63 letters, digits, `-`, `_` and `.`, \
+                 after an optional `example.com/`"
             );
             let takes_values = matches!(operator, Operator::In | Operator::NotIn);
             ensure!(
@@ -143,7 +144,8 @@ impl Selector {
             );
             if let Some(value) = values.iter().find(|value| !is_label_value(value)) {
                 bail!(
-                    "{value:?} is not a label value; use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at both ends"
+                    "{value:?} is not a label value; use at most 63 letters, digits, `-`, `_` and \
+                     `.`, with a letter or digit at both ends"
                 );
             }
         }

@@ -106,16 +106,19 @@ impl Settings {
         } = self.ports;
         ensure!(
             webhook != health && webhook != metrics && health != metrics,
-            "the webhook, health and metrics ports must differ, but are {webhook}, {health} and {metrics}"
+            "the webhook, health and metrics ports must differ, but are {webhook}, {health} and \
+             {metrics}"
         );
         let lowest = webhook.min(health).min(metrics);
         ensure!(
             lowest.get() >= 1024,
-            "the server does not run as root, so it cannot listen on port {lowest}; use 1024 or above"
+            "the server does not run as root, so it cannot listen on port {lowest}; use 1024 or \
+             above"
         );
         ensure!(
             self.project_name.len() + self.domain.len() <= 200,
-            "the project name and domain leave no room in a webhook's name of 253 characters; keep them within 200 together"
+            "the project name and domain leave no room in a webhook's name of 253 characters; \
+             keep them within 200 together"
         );
         Ok(())
     }
@@ -124,12 +127,18 @@ impl Settings {
     pub fn warnings(&self) -> Vec<&'static str> {
         let mut warnings = Vec::new();
         if self.host_network {
-            warnings.push("host networking needs all three ports free on each node, and a namespace at the `privileged` Pod Security level");
+            warnings.push(
+                "host networking needs all three ports free on each node, and a namespace at the \
+                 `privileged` Pod Security level",
+            );
             if [self.ports.webhook, self.ports.health, self.ports.metrics]
                 .iter()
                 .any(|port| port.get() == 10250)
             {
-                warnings.push("the kubelet already listens on port 10250 of every node, so these Pods will not start; choose another port");
+                warnings.push(
+                    "the kubelet already listens on port 10250 of every node, so these Pods will \
+                     not start; choose another port",
+                );
             }
         }
         warnings

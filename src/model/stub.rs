@@ -189,11 +189,17 @@ impl Identity {
 
     /// `chosen`, or `Fail` unless the cluster could then be left unable to recover.
     pub fn failure_policy(&self, chosen: Option<FailurePolicy>) -> Result<FailurePolicy> {
-        match self.resources().into_iter().find(|resource| resource.is_needed_for_recovery()) {
+        match self
+            .resources()
+            .into_iter()
+            .find(|resource| resource.is_needed_for_recovery())
+        {
             None => Ok(chosen.unwrap_or(FailurePolicy::Fail)),
             Some(resource) => chosen.with_context(|| {
                 format!(
-                    "a cluster needs {} in order to recover, so a webhook that is down could keep itself down; pass --failure-policy ignore, or --failure-policy fail to accept that",
+                    "a cluster needs {} in order to recover, so a webhook that is down could keep \
+                     itself down; pass --failure-policy ignore, or --failure-policy fail to \
+                     accept that",
                     resource.name()
                 )
             }),

@@ -17,7 +17,12 @@ pub struct Lock {
 impl Lock {
     /// Waits for any other command in the project at `root`, calling `on_wait` first if there is one.
     pub fn acquire(root: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let file = File::open(root.join(LOCK_FILE)).with_context(|| format!("cannot open {LOCK_FILE}; the .kb-rs folder belongs in version control, so restore it from there"))?;
+        let file = File::open(root.join(LOCK_FILE)).with_context(|| {
+            format!(
+                "cannot open {LOCK_FILE}; the .kb-rs folder belongs in version control, so \
+                 restore it from there"
+            )
+        })?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 on_wait();

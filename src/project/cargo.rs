@@ -60,5 +60,8 @@ pub fn print_crds(binary: &Path) -> Result<Vec<Value>> {
         output.status.success(),
         "the project's binary could not describe its CRDs; see its message above"
     );
-    serde_json::from_slice(&output.stdout).context("the project's binary printed something besides its CRDs; print nothing to stdout before `kb_runtime::main`")
+    serde_json::from_slice(&output.stdout).context(
+        "the project's binary printed something besides its CRDs; print nothing to stdout before \
+         `kb_runtime::main`",
+    )
 }

@@ -181,7 +181,8 @@ fn find_package(root: &Path, name: &str) -> Result<(String, PathBuf)> {
     match <[_; 1]>::try_from(found) {
         Ok([package]) => Ok(package),
         Err(found) => bail!(
-            "{name} is not a dependency, and {} packages beside this project have that name; run `cargo add --path FOLDER` or `cargo add {name}` first",
+            "{name} is not a dependency, and {} packages beside this project have that name; run \
+             `cargo add --path FOLDER` or `cargo add {name}` first",
             found.len()
         ),
     }

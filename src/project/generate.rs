@@ -101,7 +101,8 @@ pub fn plan_from_types(plan: &mut Plan, settings: &Settings, blueprint: &Bluepri
         render::crds::merge_versions(blueprint, cargo::print_crds(&cargo::build(plan.root())?)?)?;
     for name in render::crds::needing_conversion(blueprint, &crds) {
         console::warning(format!(
-            "the versions of {name} differ and nothing converts them, so Kubernetes will drop their differences; run `kb-rs create webhook --conversion`"
+            "the versions of {name} differ and nothing converts them, so Kubernetes will drop \
+             their differences; run `kb-rs create webhook --conversion`"
         ));
     }
     plan_rendered(plan, settings, blueprint, &crds)
@@ -141,7 +142,8 @@ fn plan_rendered(
         ensure!(
             plan.read(&path)?
                 .is_none_or(|old| old.trim().is_empty() || is_generated(&old)),
-            "kb-rs would overwrite {path}, which it did not write; move what you need from it to another file, then delete it"
+            "kb-rs would overwrite {path}, which it did not write; move what you need from it to \
+             another file, then delete it"
         );
         plan.write(&path, text)?;
     }

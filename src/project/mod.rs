@@ -31,7 +31,10 @@ impl Project {
         let root = here
             .ancestors()
             .find(|folder| folder.join(settings_file::PATH).is_file());
-        Self::open(root.context("there is no PROJECT file in this folder or above it; change to a project, or start one with `kb-rs init`")?)
+        Self::open(root.context(
+            "there is no PROJECT file in this folder or above it; change to a project, or start \
+             one with `kb-rs init`",
+        )?)
     }
 
     /// As [`Self::find`], but only if this kb-rs's routes and manifests fit the project.

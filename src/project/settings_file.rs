@@ -24,12 +24,17 @@ pub fn parse(text: &str) -> Result<Settings> {
     };
     ensure!(
         document.get("layout").is_none(),
-        "this is a Go kubebuilder project, which kb-rs cannot work on; run `kb-rs init` in a new folder and paste its markers there"
+        "this is a Go kubebuilder project, which kb-rs cannot work on; run `kb-rs init` in a new \
+         folder and paste its markers there"
     );
-    let format = document["formatVersion"].as_u64().context("PROJECT has no numeric `formatVersion`, so it is not a kb-rs project's; restore it from version control")?;
+    let format = document["formatVersion"].as_u64().context(
+        "PROJECT has no numeric `formatVersion`, so it is not a kb-rs project's; restore it from \
+         version control",
+    )?;
     ensure!(
         format <= FORMAT_VERSION.into(),
-        "PROJECT has format version {format}, and kb-rs {} reads up to {FORMAT_VERSION}; install kb-rs {}",
+        "PROJECT has format version {format}, and kb-rs {} reads up to {FORMAT_VERSION}; install \
+         kb-rs {}",
         crate::VERSION,
         document["cliVersion"]
             .as_str()

@@ -25,7 +25,8 @@ pub fn ensure_not_newer(settings: &Settings) -> Result<()> {
     let theirs = &settings.cli_version;
     ensure!(
         *theirs <= VERSION.parse()?,
-        "this project uses kb-rs {theirs}, and this is the older {VERSION}; install kb-rs {theirs} or later"
+        "this project uses kb-rs {theirs}, and this is the older {VERSION}; install kb-rs \
+         {theirs} or later"
     );
     Ok(())
 }
@@ -37,7 +38,8 @@ pub fn ensure_same_runtime(plan: &Plan, settings: &Settings) -> Result<()> {
     ensure!(
         theirs.to_string() == VERSION
             && plan.read(RUNTIME_DIGESTS)? == Some(digests(&scaffold::runtime())),
-        "this project's kb-runtime came from another build of kb-rs ({theirs}) than this one ({VERSION}), so new routes might not fit it; run `kb-rs update`"
+        "this project's kb-runtime came from another build of kb-rs ({theirs}) than this one \
+         ({VERSION}), so new routes might not fit it; run `kb-rs update`"
     );
     Ok(())
 }
@@ -55,7 +57,8 @@ pub fn ensure_current(plan: &Plan, settings: &Settings) -> Result<()> {
     });
     ensure!(
         rendered.as_ref() == Some(settings),
-        "PROJECT was edited, and the manifests do not follow it yet; run `kb-rs edit` to bring them in step"
+        "PROJECT was edited, and the manifests do not follow it yet; run `kb-rs edit` to bring \
+         them in step"
     );
     Ok(())
 }
@@ -102,7 +105,8 @@ pub fn replace_runtime(plan: &mut Plan, force: bool) -> Result<()> {
     }
     if !edited.is_empty() && !force {
         bail!(
-            "replacing kb-runtime would discard your edits to {}; save them elsewhere, then pass --force",
+            "replacing kb-runtime would discard your edits to {}; save them elsewhere, then pass \
+             --force",
             edited.join(", ")
         );
     }

@@ -1,4 +1,5 @@
-//! The data file that the Helm chart's static templates read, so that no marker becomes template source.
+//! The data file that the Helm chart's static templates read, so that no marker becomes
+//! template source.
 
 use anyhow::Result;
 use serde_json::{Value, json};

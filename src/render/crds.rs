@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Inputs, Placement, yaml_file};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
 use crate::model::names::shorten;
-use crate::model::webhook::{NAMESPACE_PLACEHOLDER, SERVICE_PLACEHOLDER};
+use crate::model::settings::Certs;
+use crate::model::webhook::SERVICE_PLACEHOLDER;
 use crate::plan::Files;
 
 /// kubebuilder's name for a CRD's file: `<group>_<plural>.yaml`.
@@ -42,7 +43,14 @@ pub fn merge_versions(blueprint: &Blueprint, singles: Vec<Value>) -> Result<Vec<
         let single = singles
             .iter()
             .find(|crd| name_of(crd) == name && crd["spec"]["versions"][0]["name"] == version);
-        let mut single = single.with_context(|| format!("the project's binary does not define {name} {version}; src/main.rs must pass `webhooks::routes()` to `kb_runtime::main`"))?.clone();
+        let mut single = single
+            .with_context(|| {
+                format!(
+                    "the project's binary does not define {name} {version}; src/main.rs must pass \
+                     `webhooks::routes()` to `kb_runtime::main`"
+                )
+            })?
+            .clone();
         let mut entry = single["spec"]["versions"][0].take();
         entry["storage"] = kind.is_stored.into();
         entry["served"] = kind.is_served.into();
@@ -74,13 +82,25 @@ pub fn needing_conversion<'a>(blueprint: &Blueprint, crds: &'a [Value]) -> Vec<&
 
 /// The part of a CRD that sends its conversions to the server.
 pub(super) fn conversion_patch(crd: &str, placement: &Placement) -> Value {
-    let service = json!({"name": format!("{}{SERVICE_PLACEHOLDER}", placement.prefix), "namespace": placement.namespace, "path": CONVERSION_PATH});
+    let service = json!({
+        "name": format!("{}{SERVICE_PLACEHOLDER}", placement.prefix),
+        "namespace": placement.namespace,
+        "path": CONVERSION_PATH,
+    });
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         // The server that knows a new version must be running before the API server asks for it.
         "metadata": {"name": crd, "annotations": {"argocd.argoproj.io/sync-wave": "1"}},
-        "spec": {"conversion": {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"service": service}}}},
+        "spec": {
+            "conversion": {
+                "strategy": "Webhook",
+                "webhook": {
+                    "conversionReviewVersions": ["v1"],
+                    "clientConfig": {"service": service},
+                },
+            },
+        },
     })
 }
 
@@ -125,20 +145,12 @@ fn kustomization(
 ) -> Result<Files> {
     let is_foreign = bases.is_empty() && !converted.is_empty();
     let role = if is_foreign { "foreign-crd" } else { "crd" };
-    let variable = format!("{}-{role}", inputs.settings.project_name)
-        .to_ascii_uppercase()
-        .replace('-', "_");
+    let variable = inputs.variable_name(role);
     let mut files = Files::new();
     let mut wiring = Vec::new();
     for crd in converted {
-        let mut patch = conversion_patch(
-            crd,
-            &Placement {
-                namespace: NAMESPACE_PLACEHOLDER.to_owned(),
-                prefix: String::new(),
-            },
-        );
-        if inputs.settings.certs == crate::model::settings::Certs::CertManager {
+        let mut patch = conversion_patch(crd, &Placement::placeholders());
+        if inputs.settings.certs == Certs::CertManager {
             patch["metadata"]["annotations"]["cert-manager.io/inject-ca-from"] =
                 format!("$({variable}_NAMESPACE)/$({variable}_CERTIFICATE)").into();
         }
@@ -154,7 +166,12 @@ fn kustomization(
         (bases, wiring)
     };
     let context = json!({
-        "resources": resources, "patches": patches, "converts": !converted.is_empty(), "role": role, "anchor": if is_foreign { "ForeignCrdName" } else { "CrdName" }, "variable": variable,
+        "resources": resources,
+        "patches": patches,
+        "converts": !converted.is_empty(),
+        "role": role,
+        "anchor": if is_foreign { "ForeignCrdName" } else { "CrdName" },
+        "variable": variable,
         "namespace": inputs.placement.namespace, "prefix": inputs.placement.prefix,
     });
     let extras = if converted.is_empty() {

@@ -1,6 +1,7 @@
 //! The generated part of `config/default`.
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Inputs, Placement, manifests, yaml_file};
@@ -10,89 +11,100 @@ use crate::model::webhook::{NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER};
 use crate::plan::Files;
 
 pub fn files(inputs: &Inputs) -> Result<Files> {
-    let Inputs {
-        blueprint,
-        settings,
-        ..
-    } = inputs;
-    let placeholders = Placement {
-        namespace: NAMESPACE_PLACEHOLDER.to_owned(),
-        prefix: String::new(),
-    };
-
-    // An overlay renames whole values by reference. Inside a CEL string only a variable follows it.
-    let variable = |name: &str| {
-        format!("{}_{name}", settings.project_name)
-            .to_ascii_uppercase()
-            .replace(['-', '.'], "_")
-    };
-    let own = OwnNames {
-        namespace_in_cel: format!("$({})", variable("own-namespace")),
-        ..blueprint.own_names(settings, NAMESPACE_PLACEHOLDER, |name| {
-            format!("$({})", variable(&format!("role-{name}")))
-        })
-    };
-    let mut configurations = manifests::configurations(blueprint, &own, &placeholders);
-    let written = serde_json::to_string(&configurations)?;
-    let mut variables = vec![
-        json!({"name": variable("own-namespace"), "apiVersion": "v1", "kind": "Service", "object": SERVICE_PLACEHOLDER, "field": "metadata.namespace"}),
-    ];
-    variables.extend(blueprint.cluster_roles(settings).into_iter().map(|name| {
-        json!({"name": variable(&format!("role-{name}")), "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "object": name, "field": "metadata.name"})
-    }));
-    variables.retain(|each| {
-        written.contains(&format!("$({})", each["name"].as_str().unwrap_or_default()))
-    });
-    if !variables.is_empty() {
-        configurations.iter_mut().for_each(escape_users_conditions);
+    let (blueprint, placeholders) = (inputs.blueprint, Placement::placeholders());
+    let (configurations, variables) = configurations(inputs)?;
+    let (mut roles, mut bindings, mut roles_elsewhere) = (Vec::new(), Vec::new(), Vec::new());
+    for role in &blueprint.roles {
+        roles.push(manifests::role(role, &role.name, &placeholders));
+        bindings.push(manifests::binding(role, &placeholders));
+        if let Some(namespace) = manifests::other_namespace(role) {
+            let installed = manifests::installed_name(role);
+            roles_elsewhere
+                .push(json!({"name": role.name, "installed": installed, "namespace": namespace}));
+        }
     }
-
-    let roles: Vec<_> = blueprint
-        .roles
-        .iter()
-        .map(|role| manifests::role(role, &role.name, &placeholders))
-        .collect();
-    let bindings: Vec<_> = blueprint
-        .roles
-        .iter()
-        .map(|role| manifests::binding(role, &placeholders))
-        .collect();
-    let elsewhere = blueprint.roles.iter().filter_map(|role| Some(json!({"name": role.name, "installed": manifests::installed_name(role), "namespace": manifests::other_namespace(role)?})));
     let context = json!({
         "variables": variables,
-        "rolesElsewhere": elsewhere.collect::<Vec<_>>(),
+        "rolesElsewhere": roles_elsewhere,
         "mutating": blueprint.configuration_name(Phase::Mutating),
         "validating": blueprint.configuration_name(Phase::Validating),
     });
 
-    let mut files = Files::from([
-        (
-            "config/webhook/manifests.yaml".to_owned(),
-            yaml_file(&configurations)?,
-        ),
-        ("config/rbac/role.yaml".to_owned(), yaml_file(&roles)?),
-        (
-            "config/rbac/role_binding.yaml".to_owned(),
-            yaml_file(&bindings)?,
-        ),
-    ]);
-    let references = (!variables.is_empty()).then_some("config/generated/references.yaml");
-    for path in [
-        "config/generated/kustomization.yaml",
-        "config/rbac/kustomization.yaml",
-    ]
-    .into_iter()
-    .chain(references)
-    {
-        files.insert(path.to_owned(), inputs.template(path, context.clone())?);
+    let mut files = Files::new();
+    let mut add = |path: &str, text| files.insert(format!("config/{path}"), text);
+    let template = |path| inputs.template(&format!("config/{path}"), context.clone());
+    add("webhook/manifests.yaml", yaml_file(&configurations)?);
+    add("rbac/role.yaml", yaml_file(&roles)?);
+    add("rbac/role_binding.yaml", yaml_file(&bindings)?);
+    let references = (!variables.is_empty()).then_some("generated/references.yaml");
+    let kustomizations = ["generated/kustomization.yaml", "rbac/kustomization.yaml"];
+    for path in kustomizations.into_iter().chain(references) {
+        add(path, template(path)?);
     }
-    if settings.certs == Certs::SelfManaged {
-        files.insert(
-            "config/generated/ca-injection.yaml".to_owned(),
-            manifests::ca_injection(inputs, &placeholders)?,
-        );
+    if inputs.settings.certs == Certs::SelfManaged {
+        let injection = manifests::ca_injection(inputs, &placeholders)?;
+        add("generated/ca-injection.yaml", injection);
     }
     Ok(files)
+}
+
+/// A field of an object. An overlay renames whole values by reference, but inside a CEL string
+/// only a variable follows it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Variable {
+    name: String,
+    api_version: &'static str,
+    kind: &'static str,
+    object: String,
+    field: &'static str,
+}
+
+impl Variable {
+    fn namespace(inputs: &Inputs) -> Self {
+        Self {
+            name: inputs.variable_name("own-namespace"),
+            api_version: "v1",
+            kind: "Service",
+            object: SERVICE_PLACEHOLDER.to_owned(),
+            field: "metadata.namespace",
+        }
+    }
+
+    fn cluster_role(inputs: &Inputs, role: &str) -> Self {
+        Self {
+            name: inputs.variable_name(&format!("role-{role}")),
+            api_version: "rbac.authorization.k8s.io/v1",
+            kind: "ClusterRole",
+            object: role.to_owned(),
+            field: "metadata.name",
+        }
+    }
+
+    fn reference(&self) -> String {
+        format!("$({})", self.name)
+    }
+}
+
+/// The webhook configurations, and the variables that their exemptions use.
+fn configurations(inputs: &Inputs) -> Result<([Value; 2], Vec<Variable>)> {
+    let (blueprint, settings) = (inputs.blueprint, inputs.settings);
+    let role_reference = |role: &str| Variable::cluster_role(inputs, role).reference();
+    let own = OwnNames {
+        namespace_in_cel: Variable::namespace(inputs).reference(),
+        ..blueprint.own_names(settings, NAMESPACE_PLACEHOLDER, role_reference)
+    };
+    let mut configurations = manifests::configurations(blueprint, &own, &Placement::placeholders());
+
+    let written = serde_json::to_string(&configurations)?;
+    let roles = blueprint.cluster_roles(settings).into_iter();
+    let mut variables = vec![Variable::namespace(inputs)];
+    variables.extend(roles.map(|role| Variable::cluster_role(inputs, role)));
+    variables.retain(|variable| written.contains(&variable.reference()));
+    if !variables.is_empty() {
+        configurations.iter_mut().for_each(escape_users_conditions);
+    }
+    Ok((configurations, variables))
 }
 
 /// Where kustomize expands variables, it reads `$$` as `$`.

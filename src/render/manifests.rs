@@ -6,25 +6,34 @@ use serde_json::{Value, json};
 use super::{Inputs, Placement};
 use crate::model::blueprint::Blueprint;
 use crate::model::exemption::OwnNames;
-use crate::model::rbac::Role;
+use crate::model::rbac::{RBAC_GROUP, Role};
 use crate::model::webhook::{NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER};
-
-const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 /// Both webhook configurations, even if empty, so that applying them removes a deleted webhook.
 pub fn configurations(blueprint: &Blueprint, own: &OwnNames, placement: &Placement) -> [Value; 2] {
     [Phase::Mutating, Phase::Validating].map(|phase| {
-        let registrations = blueprint.registrations.iter().filter(|registration| registration.phase == phase);
-        let mut webhooks: Vec<_> = registrations.map(|registration| registration.manifest(own)).collect();
-        let services = webhooks.iter_mut().filter_map(|webhook| webhook.client_config.service.as_mut());
-        for service in services.filter(|service| service.name == SERVICE_PLACEHOLDER && service.namespace == NAMESPACE_PLACEHOLDER) {
+        let registrations = blueprint
+            .registrations
+            .iter()
+            .filter(|registration| registration.phase == phase);
+        let mut webhooks: Vec<_> = registrations
+            .map(|registration| registration.manifest(own))
+            .collect();
+        let services = webhooks
+            .iter_mut()
+            .filter_map(|webhook| webhook.client_config.service.as_mut());
+        for service in services.filter(|service| {
+            service.name == SERVICE_PLACEHOLDER && service.namespace == NAMESPACE_PLACEHOLDER
+        }) {
             service.name.insert_str(0, &placement.prefix);
             service.namespace.clone_from(&placement.namespace);
         }
         json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": phase.configuration_kind(),
-            "metadata": {"name": format!("{}{}", placement.prefix, blueprint.configuration_name(phase))},
+            "metadata": {
+                "name": format!("{}{}", placement.prefix, blueprint.configuration_name(phase)),
+            },
             "webhooks": webhooks,
         })
     })
@@ -63,7 +72,12 @@ fn metadata(role: &Role, name: &str, placement: &Placement) -> Value {
 
 /// The Role or ClusterRole, under `name`.
 pub(super) fn role(role: &Role, name: &str, placement: &Placement) -> Value {
-    json!({"apiVersion": format!("{RBAC_GROUP}/v1"), "kind": role_kind(role), "metadata": metadata(role, name, placement), "rules": role.rules})
+    json!({
+        "apiVersion": format!("{RBAC_GROUP}/v1"),
+        "kind": role_kind(role),
+        "metadata": metadata(role, name, placement),
+        "rules": role.rules,
+    })
 }
 
 /// Grants `role` to the server's ServiceAccount.
@@ -74,7 +88,13 @@ pub(super) fn binding(role: &Role, placement: &Placement) -> Value {
         "kind": format!("{}Binding", role_kind(role)),
         "metadata": metadata,
         "roleRef": {"apiGroup": RBAC_GROUP, "kind": role_kind(role), "name": metadata["name"]},
-        "subjects": [{"kind": "ServiceAccount", "name": service_account(placement), "namespace": placement.namespace}],
+        "subjects": [
+            {
+                "kind": "ServiceAccount",
+                "name": service_account(placement),
+                "namespace": placement.namespace,
+            },
+        ],
     })
 }
 
@@ -103,7 +123,11 @@ pub(super) fn ca_injection(inputs: &Inputs, placement: &Placement) -> Result<Str
             placement.prefix,
             blueprint.configuration_name(phase)
         );
-        json!({"group": "admissionregistration.k8s.io", "resource": format!("{phase}webhookconfigurations"), "names": [name]})
+        json!({
+            "group": "admissionregistration.k8s.io",
+            "resource": format!("{phase}webhookconfigurations"),
+            "names": [name],
+        })
     };
     let mut targets = vec![
         configuration(Phase::Mutating),
@@ -111,7 +135,11 @@ pub(super) fn ca_injection(inputs: &Inputs, placement: &Placement) -> Result<Str
     ];
     // An empty list of names would mean every CRD.
     if !blueprint.conversions.is_empty() {
-        targets.push(json!({"group": "apiextensions.k8s.io", "resource": "customresourcedefinitions", "names": blueprint.converted_crds()}));
+        targets.push(json!({
+            "group": "apiextensions.k8s.io",
+            "resource": "customresourcedefinitions",
+            "names": blueprint.converted_crds(),
+        }));
     }
     let context =
         json!({"prefix": placement.prefix, "namespace": placement.namespace, "targets": targets});

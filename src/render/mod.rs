@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::Settings;
+use crate::model::webhook::NAMESPACE_PLACEHOLDER;
 use crate::plan::Files;
 use crate::{scaffold, yaml};
 
@@ -37,6 +38,16 @@ pub struct Placement {
     pub prefix: String,
 }
 
+impl Placement {
+    /// The names that markers use, and that kustomize replaces.
+    fn placeholders() -> Self {
+        Self {
+            namespace: NAMESPACE_PLACEHOLDER.to_owned(),
+            prefix: String::new(),
+        }
+    }
+}
+
 /// Every generated file.
 pub fn all(inputs: &Inputs) -> Result<Files> {
     let mut files = routes::files(inputs)?;
@@ -55,7 +66,8 @@ pub fn all(inputs: &Inputs) -> Result<Files> {
     Ok(files)
 }
 
-/// Whether `generate` may have put a file at `path` that it no longer needs. A copy elsewhere is the user's.
+/// Whether `generate` may have put a file at `path` that it no longer needs. A copy of one
+/// anywhere else is the user's.
 pub fn is_generated_place(path: &str) -> bool {
     let folders = [
         "config/crd/bases/",
@@ -68,6 +80,13 @@ pub fn is_generated_place(path: &str) -> bool {
 }
 
 impl Inputs<'_> {
+    /// A kustomize variable's name, which no other project under the same overlay has.
+    fn variable_name(&self, purpose: &str) -> String {
+        format!("{}_{purpose}", self.settings.project_name)
+            .to_ascii_uppercase()
+            .replace(['-', '.'], "_")
+    }
+
     /// Renders the template of `path` with the project's context and the fields of `extra`.
     fn template(&self, path: &str, extra: Value) -> Result<String> {
         let mut context = scaffold::context(self.settings);

@@ -14,7 +14,10 @@ pub fn files(inputs: &Inputs) -> Result<Files> {
     let blueprint = inputs.blueprint;
     let file = |folder: &str| {
         let path = format!("src/{folder}/mod.rs");
-        let context = json!({"modules": declarations(&blueprint.modules, &[folder.to_owned()]).trim_end(), "routes": routes(blueprint)});
+        let context = json!({
+            "modules": declarations(&blueprint.modules, &[folder.to_owned()]).trim_end(),
+            "routes": routes(blueprint),
+        });
         Ok((path.clone(), inputs.template(&path, context)?))
     };
     ["api", "webhooks"].into_iter().map(file).collect()

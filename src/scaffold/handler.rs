@@ -42,6 +42,11 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         .iter()
         .find(|rule| rule.names(resource))
         .map_or(Operation::Create, |rule| rule.operations[0]);
+    let sees_updates = resource.subresource.is_none()
+        && stub
+            .rules
+            .iter()
+            .any(|rule| rule.has_operation(Operation::Update));
     let context = json!({
         "imports": imports(rust_type.as_ref()),
         "markers": markers,
@@ -49,7 +54,7 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         "signature": signature(identity.phase, &variable, &type_name),
         "variable": variable,
         "mutating": is_mutating,
-        "guardsFinalizers": !is_mutating && !is_workloads && resource.subresource.is_none() && stub.rules.iter().any(|rule| rule.has_operation(Operation::Update)),
+        "guardsFinalizers": !is_mutating && !is_workloads && sees_updates,
         "sampleFile": sample_file.filter(|_| *resource.kind == resource.object_kind),
         "sample": yaml::write(&sample(resource))?,
         "subresource": resource.subresource,
@@ -71,7 +76,8 @@ fn marker(stub: &Stub, rule: &Rule, settings: &Settings) -> String {
         .map(|verb| verb.to_string().to_lowercase())
         .collect();
     format!(
-        "+kubebuilder:webhook:path={},mutating={},failurePolicy={},sideEffects=None,groups={},resources={},verbs={},versions={},name={},admissionReviewVersions=v1",
+        "+kubebuilder:webhook:path={},mutating={},failurePolicy={},sideEffects=None,groups={},\
+         resources={},verbs={},versions={},name={},admissionReviewVersions=v1",
         stub.path,
         stub.identity.phase == Phase::Mutating,
         stub.failure_policy.to_string().to_lowercase(),

@@ -63,7 +63,8 @@ impl Imported {
         };
         ensure!(
             crd["apiVersion"] == "apiextensions.k8s.io/v1",
-            "its CRD is not apiextensions.k8s.io/v1; save the current form with `kubectl get crd NAME -o yaml`"
+            "its CRD is not apiextensions.k8s.io/v1; save the current form with `kubectl get crd \
+             NAME -o yaml`"
         );
 
         let spec = &crd["spec"];
@@ -141,15 +142,22 @@ impl Imported {
             } else {
                 ensure!(
                     is_identifier(&container.name),
-                    "its schema gives the type name {:?}, which Rust does not allow; leave --crd out for an untyped handler",
+                    "its schema gives the type name {:?}, which Rust does not allow; leave --crd \
+                     out for an untyped handler",
                     container.name
                 );
-                structs.push(json!({"name": container.name, "summary": summary(container.docs.as_deref()), "fields": fields}));
+                structs.push(json!({
+                    "name": container.name,
+                    "summary": summary(container.docs.as_deref()),
+                    "fields": fields,
+                }));
             }
         }
         let resource = &self.resource;
         let context = json!({
-            "group": resource.group, "version": resource.version, "apiVersion": resource.object_api_version,
+            "group": resource.group,
+            "version": resource.version,
+            "apiVersion": resource.object_api_version,
             "kind": resource.kind, "plural": resource.plural, "namespaced": resource.namespaced,
             "type": root, "fields": fields_of_root, "structs": structs,
         });

@@ -76,7 +76,8 @@ pub fn runtime() -> Files {
         "kb-runtime/Cargo.toml".into(),
         normalize(include_str!("../../runtime/manifest.toml")),
     );
-    let rustfmt = "# `kb-rs update` replaces this folder, so `cargo fmt --all` must leave it alone.\ndisable_all_formatting = true\n";
+    let rustfmt = "# `kb-rs update` replaces this folder, so `cargo fmt --all` must leave it \
+                   alone.\ndisable_all_formatting = true\n";
     files.insert("kb-runtime/rustfmt.toml".into(), rustfmt.into());
     files
 }

@@ -178,7 +178,10 @@ fn call<'a>(
         .with_context(|| format!("cannot call {} for {request}", hook.webhook.name))?;
     if !missing.is_empty() && !world.is_complete() {
         let reasons = missing.iter().map(|path| {
-            format!("its handler reads {path}; supply that with --with, or if it does not exist, give --with any other file")
+            format!(
+                "its handler reads {path}; supply that with --with, or if it does not exist, give \
+                 --with any other file"
+            )
         });
         return Ok(step(hook, Outcome::Undetermined, reasons.collect()));
     }

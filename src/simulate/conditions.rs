@@ -192,7 +192,10 @@ mod tests {
     fn evaluate(expression: &str) -> Truth {
         let request = json!({
             "operation": "CREATE",
-            "object": {"metadata": {"name": "Web", "labels": {"a": "b"}}, "spec": {"replicas": 2, "cpu": "1"}},
+            "object": {
+                "metadata": {"name": "Web", "labels": {"a": "b"}},
+                "spec": {"replicas": 2, "cpu": "1"},
+            },
             "oldObject": null,
         });
         let condition = MatchCondition {

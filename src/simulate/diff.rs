@@ -160,7 +160,10 @@ mod tests {
     #[test]
     fn an_insertion_does_not_shift_its_neighbours() {
         let before = json!({"same": 1, "containers": [{"name": "app", "image": "a", "tty": true}]});
-        let after = json!({"same": 1, "containers": [{"name": "proxy"}, {"name": "app", "image": "b", "tty": true}]});
+        let after = json!({
+            "same": 1,
+            "containers": [{"name": "proxy"}, {"name": "app", "image": "b", "tty": true}],
+        });
         assert_eq!(
             shown(before, after),
             [

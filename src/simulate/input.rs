@@ -117,7 +117,8 @@ fn explain(name: &str, text: &str, error: &str) -> anyhow::Error {
     // The parsers name their limits in their own terms.
     if error.contains("recursion limit") || error.contains("budget") {
         return anyhow!(
-            "{name} nests deeper than {} levels, or its aliases expand to more than a million nodes; simplify it",
+            "{name} nests deeper than {} levels, or its aliases expand to more than a million \
+             nodes; simplify it",
             yaml::MAX_DEPTH
         );
     }

@@ -88,7 +88,8 @@ impl<'a> Hook<'a> {
             && let Some(version) = rules().find_map(|rule| equivalent_version(rule, resource))
         {
             return Match::Unknown(format!(
-                "the API server would convert it to {version} first; give it as {version}, or use `kb-rs dev`"
+                "the API server would convert it to {version} first; give it as {version}, or use \
+                 `kb-rs dev`"
             ));
         }
         if request.target.plural_is_guessed
@@ -191,7 +192,8 @@ impl<'a> Hook<'a> {
 
 fn lacks_crd(what: &str, resource: &Resource) -> Match {
     Match::Unknown(format!(
-        "kb-rs does not know the kind {}, nor {what}; supply its CustomResourceDefinition with --with",
+        "kb-rs does not know the kind {}, nor {what}; supply its CustomResourceDefinition with \
+         --with",
         resource.kind
     ))
 }

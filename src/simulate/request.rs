@@ -108,7 +108,8 @@ pub fn requests(
     }
     ensure!(
         uses_old || old.is_empty(),
-        "no object in --old is an earlier form of one in -f; give both the same kind, namespace and name"
+        "no object in --old is an earlier form of one in -f; give both the same kind, namespace \
+         and name"
     );
     Ok((requests, stored))
 }
@@ -220,12 +221,20 @@ impl Request {
 
         let kind =
             json!({"group": resource.group, "version": resource.version, "kind": resource.kind});
-        let plural = json!({"group": resource.group, "version": resource.version, "resource": resource.plural});
+        let plural = json!({
+            "group": resource.group,
+            "version": resource.version,
+            "resource": resource.plural,
+        });
         let mut review = json!({
             "apiVersion": "admission.k8s.io/v1",
             "kind": "AdmissionReview",
             "request": {
-                "uid": UID, "kind": kind, "resource": plural, "requestKind": kind, "requestResource": plural,
+                "uid": UID,
+                "kind": kind,
+                "resource": plural,
+                "requestKind": kind,
+                "requestResource": plural,
                 "operation": operation, "userInfo": shape.user, "dryRun": false,
                 "options": {"apiVersion": "meta.k8s.io/v1", "kind": options},
             },

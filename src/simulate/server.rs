@@ -94,7 +94,8 @@ impl Server {
             Ok(record) => serde_json::from_slice(&record)
                 .context("the project's binary gave an unreadable answer; run `kb-rs update`"),
             Err(RecvTimeoutError::Timeout) => bail!(
-                "the project's binary gave no answer in {} s; look for an endless loop or a blocking call",
+                "the project's binary gave no answer in {} s; look for an endless loop or a \
+                 blocking call",
                 patience.as_secs()
             ),
             Err(RecvTimeoutError::Disconnected) => bail!(

@@ -63,10 +63,12 @@ pub fn check(expression: &str) -> Result<()> {
     match result.name {
         "bool" => Ok(()),
         "dyn" | UNDECIDED => bail!(
-            "the API server cannot tell that this CEL gives a boolean; compare it, as in `… == true`"
+            "the API server cannot tell that this CEL gives a boolean; compare it, as in `… == \
+             true`"
         ),
         _ => bail!(
-            "this CEL gives {result}, and a condition must give a boolean; compare it with something"
+            "this CEL gives {result}, and a condition must give a boolean; compare it with \
+             something"
         ),
     }
 }
@@ -174,7 +176,8 @@ fn common_type<'a>(
             .filter(|_| common.name == UNDECIDED || common.name == found.name);
         common = joined.with_context(|| {
             format!(
-                "this CEL mixes {common} and {found} in one list or map; wrap every item in `dyn()`"
+                "this CEL mixes {common} and {found} in one list or map; wrap every item in \
+                 `dyn()`"
             )
         })?;
     }
@@ -295,7 +298,8 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
         ("matches" | "find", Some(Expr::Literal(LiteralValue::String(pattern)))) => {
             ensure!(
                 regex_syntax::parse(pattern).is_ok(),
-                "the pattern given to `{name}` is not a regular expression; escape its brackets, as in `r'\\('`"
+                "the pattern given to `{name}` is not a regular expression; escape its brackets, \
+                 as in `r'\\('`"
             );
         }
         _ if !DECLARATIONS.contains_key(&*name) => {
@@ -304,7 +308,8 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
                     bail!("Kubernetes' CEL has no function `{name}`; did you mean `{near}`?")
                 }
                 None => bail!(
-                    "Kubernetes' CEL has no function `{name}`; add `+kb-rs:unlisted` if it is newer than this kb-rs"
+                    "Kubernetes' CEL has no function `{name}`; add `+kb-rs:unlisted` if it is \
+                     newer than this kb-rs"
                 ),
             }
         }

@@ -142,7 +142,8 @@ impl Tally {
             };
             writeln!(
                 formatter,
-                "{style}{namespace:width$}  {denied:>6}  {undetermined:>12}  {changed:>7}  {warned:>6}  {webhook}{style:#}"
+                "{style}{namespace:width$}  {denied:>6}  {undetermined:>12}  {changed:>7}  \
+                 {warned:>6}  {webhook}{style:#}"
             )?;
         }
         writeln!(formatter)

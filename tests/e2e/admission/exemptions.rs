@@ -84,7 +84,14 @@ fn exemptions_follow_an_overlay_and_cannot_be_claimed() {
     cluster
         .kubectl("create clusterrole exempt-ca-injector --verb=get --resource=pods")
         .fails(DOWN);
-    let claim = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "liar-", "labels": {"kubernetes.io/metadata.name": "kube-system"}}});
+    let claim = json!({
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {
+            "generateName": "liar-",
+            "labels": {"kubernetes.io/metadata.name": "kube-system"},
+        },
+    });
     cluster.feed("create", &claim).fails(DOWN);
 
     // A validator's selector is safe, because by then the API server has put the label right.

@@ -198,10 +198,31 @@ fn subresources_reach_their_handlers(cluster: &Cluster) {
             }
         );
         let reply = match seen.split(' ').next().unwrap() {
-            "UPDATE" => cluster.api().send("PATCH", &path, "application/merge-patch+json", &json!({})),
-            "CONNECT" => cluster.api().post(&format!("{path}?command=ls&stdout=true&ports=80"), &Value::Null),
-            _ if subresource == "eviction" => cluster.api().post(&path, &json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "guarded"}})),
-            _ => cluster.api().post(&path, &json!({"metadata": {"name": "guarded"}, "target": {"name": "node"}, "spec": {}})),
+            "UPDATE" => {
+                cluster
+                    .api()
+                    .send("PATCH", &path, "application/merge-patch+json", &json!({}))
+            }
+            "CONNECT" => cluster.api().post(
+                &format!("{path}?command=ls&stdout=true&ports=80"),
+                &Value::Null,
+            ),
+            _ if subresource == "eviction" => cluster.api().post(
+                &path,
+                &json!({
+                    "apiVersion": "policy/v1",
+                    "kind": "Eviction",
+                    "metadata": {"name": "guarded"},
+                }),
+            ),
+            _ => cluster.api().post(
+                &path,
+                &json!({
+                    "metadata": {"name": "guarded"},
+                    "target": {"name": "node"},
+                    "spec": {},
+                }),
+            ),
         };
         assert_contains(
             &reply.unwrap().body.to_string(),

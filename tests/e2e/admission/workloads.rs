@@ -20,7 +20,12 @@ const REPLICA_SETS: &str = "/apis/apps/v1/namespaces/default/replicasets";
 fn job(name: &str, image: &str) -> Value {
     let mut spec = pod(name, image)["spec"].take();
     spec["restartPolicy"] = "Never".into();
-    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": {"template": {"metadata": {"labels": {"app": name}}, "spec": spec}}})
+    json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name},
+        "spec": {"template": {"metadata": {"labels": {"app": name}}, "spec": spec}},
+    })
 }
 
 #[test]
@@ -60,7 +65,12 @@ fn one_rule_covers_every_workload_and_disturbs_none() {
     cluster
         .feed("apply", deployment("new", "app:latest"))
         .fails("spec.template.spec.containers[0].image");
-    let cron_job = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "new"}, "spec": {"schedule": "@daily", "jobTemplate": {"spec": job("new", "app")["spec"]}}});
+    let cron_job = json!({
+        "apiVersion": "batch/v1",
+        "kind": "CronJob",
+        "metadata": {"name": "new"},
+        "spec": {"schedule": "@daily", "jobTemplate": {"spec": job("new", "app")["spec"]}},
+    });
     cluster
         .feed("apply", cron_job)
         .fails("spec.jobTemplate.spec.template.spec.containers[0].image");

@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::support::{Cluster, Project, eventually, items};
 
 fn widget(version: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": format!("shop.example.com/{version}"), "kind": "Widget", "metadata": {"name": name}, "spec": spec})
+    json!({
+        "apiVersion": format!("shop.example.com/{version}"),
+        "kind": "Widget",
+        "metadata": {"name": name},
+        "spec": spec,
+    })
 }
 
 /// One Widget's spec, as `version` spells it.

@@ -8,16 +8,43 @@ use crate::support::{Cluster, Project, assert_contains, documents};
 fn awkward_crd() -> Value {
     let text = json!({"type": "string"});
     let spec = json!({"type": "object", "required": ["type"], "description": "+kubebuilder:webhook:path=/x\n```\nnot rust\n```", "properties": {
-        "type": {"type": "string", "enum": ["a", "", "!="]}, "self": text, "Self": text, "3d": text, "a-b": text, "a_b": text, "\"]; fn x() {} //": text, "é": text,
-        "code": {"type": "integer", "enum": [301, 302]}, "port": {"x-kubernetes-int-or-string": true}, "when": {"type": "string", "format": "date-time"},
-        "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}, "any": {"x-kubernetes-preserve-unknown-fields": true},
-        "pools": {"type": "object", "additionalProperties": {"type": "object", "properties": {"size": {"type": "number"}}}},
+        "type": {"type": "string", "enum": ["a", "", "!="]},
+        "self": text,
+        "Self": text,
+        "3d": text,
+        "a-b": text,
+        "a_b": text,
+        "\"]; fn x() {} //": text,
+        "é": text,
+        "code": {"type": "integer", "enum": [301, 302]},
+        "port": {"x-kubernetes-int-or-string": true},
+        "when": {"type": "string", "format": "date-time"},
+        "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+        "any": {"x-kubernetes-preserve-unknown-fields": true},
+        "pools": {
+            "type": "object",
+            "additionalProperties": {"type": "object", "properties": {"size": {"type": "number"}}},
+        },
         "grid": {"type": "array", "items": {"type": "array", "items": text}},
     }});
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec, "data": text}}}});
+    let version = json!({
+        "name": "v1",
+        "served": true,
+        "storage": true,
+        "schema": {
+            "openAPIV3Schema": {"type": "object", "properties": {"spec": spec, "data": text}},
+        },
+    });
     json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "mice.zoo.example.org"},
-        "spec": {"group": "zoo.example.org", "scope": "Cluster", "names": {"kind": "Mouse", "plural": "mice"}, "versions": [version]},
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "mice.zoo.example.org"},
+        "spec": {
+            "group": "zoo.example.org",
+            "scope": "Cluster",
+            "names": {"kind": "Mouse", "plural": "mice"},
+            "versions": [version],
+        },
     })
 }
 
@@ -114,7 +141,14 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
         .ok();
     cluster.install(&project);
 
-    let object = |api_version: &str, kind: &str, spec: &Value| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}, "spec": spec});
+    let object = |api_version: &str, kind: &str, spec: &Value| {
+        json!({
+            "apiVersion": api_version,
+            "kind": kind,
+            "metadata": {"name": "web"},
+            "spec": spec,
+        })
+    };
     // `secretName` is required, and it is the mutator that supplies it.
     let mut spec =
         json!({"dnsNames": ["example.com"], "duration": "2160h", "issuerRef": {"name": "acme"}});
@@ -124,7 +158,23 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
     spec["secretName"] = "web-tls".into();
     assert_eq!(cluster.get("certificate web")["spec"], spec);
 
-    let mut spec = json!({"acme": {"server": "https://acme.example.com", "privateKeySecretRef": {"name": "key"}, "solvers": [{"dns01": {"webhook": {"groupName": "g", "solverName": "s", "config": {"a": [1, null]}}}}]}});
+    let mut spec = json!({
+        "acme": {
+            "server": "https://acme.example.com",
+            "privateKeySecretRef": {"name": "key"},
+            "solvers": [
+                {
+                    "dns01": {
+                        "webhook": {
+                            "groupName": "g",
+                            "solverName": "s",
+                            "config": {"a": [1, null]},
+                        },
+                    },
+                },
+            ],
+        },
+    });
     cluster
         .feed("create", object("cert-manager.io/v1", "Issuer", &spec))
         .ok();
@@ -141,7 +191,18 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
         documents(&expected)[0]["spec"]
     );
 
-    let spec = json!({"type": "!=", "self": "a", "Self": "b", "code": 301, "port": "http", "when": "2027-01-02T03:04:05+01:00", "free": {"a": 1}, "any": [1], "pools": {"a": {"size": 1}}, "grid": [["x"]]});
+    let spec = json!({
+        "type": "!=",
+        "self": "a",
+        "Self": "b",
+        "code": 301,
+        "port": "http",
+        "when": "2027-01-02T03:04:05+01:00",
+        "free": {"a": 1},
+        "any": [1],
+        "pools": {"a": {"size": 1}},
+        "grid": [["x"]],
+    });
     cluster
         .feed("create", object("zoo.example.org/v1", "Mouse", &spec))
         .ok();

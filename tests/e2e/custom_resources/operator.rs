@@ -90,18 +90,40 @@ fn defaulting_validation_and_conversion_for_its_types() {
     needs_cluster!();
     let cluster = Cluster::start();
     let served = |name: &str, field: &str| {
-        let spec = json!({"type": "object", "properties": {"image": {"type": "string"}, field: {"type": "integer"}}});
-        json!({"name": name, "served": true, "storage": name == "v1", "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}})
+        let spec = json!({
+            "type": "object",
+            "properties": {"image": {"type": "string"}, field: {"type": "integer"}},
+        });
+        json!({
+            "name": name,
+            "served": true,
+            "storage": name == "v1",
+            "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}},
+        })
     };
     let crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "gadgets.shop.example.org"},
-        "spec": {"group": "shop.example.org", "scope": "Namespaced", "names": {"kind": "Gadget", "plural": "gadgets"}, "versions": [served("v1", "size"), served("v2", "replicas")]},
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "gadgets.shop.example.org"},
+        "spec": {
+            "group": "shop.example.org",
+            "scope": "Namespaced",
+            "names": {"kind": "Gadget", "plural": "gadgets"},
+            "versions": [served("v1", "size"), served("v2", "replicas")],
+        },
     });
     cluster.feed("apply", &crd).ok();
     cluster.node().images.insert("beside:latest".into(), server);
     cluster.run_in(&project, "make deploy").ok();
     cluster.wait_for_webhooks(2);
-    let gadget = |name: &str, spec| json!({"apiVersion": "shop.example.org/v1", "kind": "Gadget", "metadata": {"name": name}, "spec": spec});
+    let gadget = |name: &str, spec| {
+        json!({
+            "apiVersion": "shop.example.org/v1",
+            "kind": "Gadget",
+            "metadata": {"name": name},
+            "spec": spec,
+        })
+    };
     eventually("conversion", || {
         cluster
             .feed("create", gadget("plain", json!({"image": "app"})))

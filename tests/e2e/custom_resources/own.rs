@@ -131,10 +131,20 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
                 "CustomResourceDefinition",
                 "widgets.shop.example.com",
             );
-            let service = json!({"name": format!("{prefix}-webhook-service"), "namespace": namespace, "path": "/convert"});
+            let service = json!({
+                "name": format!("{prefix}-webhook-service"),
+                "namespace": namespace,
+                "path": "/convert",
+            });
             assert_eq!(
                 widgets["spec"]["conversion"],
-                json!({"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"service": service}}})
+                json!({
+                    "strategy": "Webhook",
+                    "webhook": {
+                        "conversionReviewVersions": ["v1"],
+                        "clientConfig": {"service": service},
+                    },
+                })
             );
             let injection = if certs == "cert-manager" {
                 json!(format!("{namespace}/{prefix}-serving-cert"))

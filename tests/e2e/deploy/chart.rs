@@ -71,10 +71,19 @@ fn with_default_values_it_installs_what_kustomize_does() {
 fn values_and_any_release_name_take_effect() {
     needs!("helm");
     let project = with_webhooks("hooks", "--helm");
-    let overrides = json!({"failurePolicy": "Ignore", "timeoutSeconds": 3, "namespaceSelector": {"matchLabels": {"a": "b"}}, "objectSelector": {"matchLabels": {"c": "d"}}});
+    let overrides = json!({
+        "failurePolicy": "Ignore",
+        "timeoutSeconds": 3,
+        "namespaceSelector": {"matchLabels": {"a": "b"}},
+        "objectSelector": {"matchLabels": {"c": "d"}},
+    });
     let values = json!({
-        "image": {"repository": "example.com/hooks", "tag": "1.10"}, "replicaCount": 3, "ports": {"webhook": 10250}, "tolerations": [{"operator": "Exists"}],
-        "certs": {"source": "provided", "secretName": "mine", "caBundle": "PEM"}, "webhooks": {"validate--v1-pod.hooks.example.com": overrides},
+        "image": {"repository": "example.com/hooks", "tag": "1.10"},
+        "replicaCount": 3,
+        "ports": {"webhook": 10250},
+        "tolerations": [{"operator": "Exists"}],
+        "certs": {"source": "provided", "secretName": "mine", "caBundle": "PEM"},
+        "webhooks": {"validate--v1-pod.hooks.example.com": overrides},
     });
     project.write("values.json", values.to_string());
     let objects = documents(&project.ok(&format!(
@@ -92,7 +101,13 @@ fn values_and_any_release_name_take_effect() {
             pod["tolerations"],
             pod["volumes"][0]["secret"]["secretName"]
         ]),
-        json!([3, "example.com/hooks:1.10", "--webhook-port=10250", [{"operator": "Exists"}], "mine"])
+        json!([
+            3,
+            "example.com/hooks:1.10",
+            "--webhook-port=10250",
+            [{"operator": "Exists"}],
+            "mine",
+        ])
     );
     let service = find(&objects, "Service", "")["metadata"]["name"]
         .as_str()
@@ -101,9 +116,16 @@ fn values_and_any_release_name_take_effect() {
     let webhooks = &find(&objects, "ValidatingWebhookConfiguration", "")["webhooks"];
     assert_eq!(
         webhooks[0]["clientConfig"],
-        json!({"caBundle": "UEVN", "service": {"name": service, "namespace": "123", "path": "/validate--v1-pod"}})
+        json!({
+            "caBundle": "UEVN",
+            "service": {"name": service, "namespace": "123", "path": "/validate--v1-pod"},
+        })
     );
-    let exemption = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["123", "kube-system", "kube-node-lease"]});
+    let exemption = json!({
+        "key": "kubernetes.io/metadata.name",
+        "operator": "NotIn",
+        "values": ["123", "kube-system", "kube-node-lease"],
+    });
     assert_eq!(
         webhooks[0]["namespaceSelector"],
         json!({"matchLabels": {"a": "b"}, "matchExpressions": [exemption]})

@@ -214,7 +214,13 @@ fn a_role_stays_in_the_namespace_that_its_marker_names() {
         assert_eq!(binding["roleRef"]["name"], role["metadata"]["name"]);
         assert_eq!(
             binding["subjects"],
-            json!([{"kind": "ServiceAccount", "name": "hooks-controller-manager", "namespace": "hooks-system"}])
+            json!([
+                {
+                    "kind": "ServiceAccount",
+                    "name": "hooks-controller-manager",
+                    "namespace": "hooks-system",
+                },
+            ])
         );
     }
 }
@@ -227,10 +233,33 @@ fn the_alerts_pass_promtool_and_fire() {
         &documents(&project.read("config/components/monitoring/alerts.yaml"))[0]["spec"];
     project.write("rules.json", rules.to_string());
     project.ok("promtool check rules rules.json");
-    let series = |outcome: &str| json!({"series": format!(r#"kb_webhook_requests_total{{job="hooks",webhook="/a",outcome="{outcome}"}}"#), "values": "0+10x20"});
-    let alert = json!({"exp_labels": {"severity": "critical", "webhook": "/a"}, "exp_annotations": {"summary": "More than 1% of the calls to /a fail."}});
-    let case = |outcome, alerts: Value| json!({"input_series": [series("allowed"), series(outcome)], "interval": "1m", "alert_rule_test": [{"eval_time": "15m", "alertname": "WebhookCallsFailing", "exp_alerts": alerts}]});
-    project.write("test.json", json!({"rule_files": ["rules.json"], "tests": [case("failed", json!([alert])), case("denied", json!([]))]}).to_string());
+    let series = |outcome: &str| {
+        json!({
+            "series": format!(r#"kb_webhook_requests_total{{job="hooks",webhook="/a",outcome="{outcome}"}}"#),
+            "values": "0+10x20",
+        })
+    };
+    let alert = json!({
+        "exp_labels": {"severity": "critical", "webhook": "/a"},
+        "exp_annotations": {"summary": "More than 1% of the calls to /a fail."},
+    });
+    let case = |outcome, alerts: Value| {
+        json!({
+            "input_series": [series("allowed"), series(outcome)],
+            "interval": "1m",
+            "alert_rule_test": [
+                {"eval_time": "15m", "alertname": "WebhookCallsFailing", "exp_alerts": alerts},
+            ],
+        })
+    };
+    project.write(
+        "test.json",
+        json!({
+            "rule_files": ["rules.json"],
+            "tests": [case("failed", json!([alert])), case("denied", json!([]))],
+        })
+        .to_string(),
+    );
     project.ok("promtool test rules test.json");
 }
 

@@ -20,7 +20,11 @@ fn reads_what_kubectl_reads() {
         ("2.yml", format!("{}...\n---\nnull\n---\n{}", account("b"), account("c")).into()),
         ("3.json", format!("{:#}\n{}{}", as_json("d"), as_json("e"), as_json("f")).into()),
         ("4.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: g}}".into()),
-        ("5.json", json!({"apiVersion": "v1", "kind": "ServiceAccountList", "items": [{"metadata": {"name": "h"}}]}).to_string().into()),
+        ("5.json", json!({
+            "apiVersion": "v1",
+            "kind": "ServiceAccountList",
+            "items": [{"metadata": {"name": "h"}}],
+        }).to_string().into()),
         ("6.yaml", "kind: List\nitems:\n- &base {apiVersion: v1, kind: List, items: []}\n- <<: *base\n  items:\n  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: i}, automountServiceAccountToken: no}".into()),
         ("7.yaml", utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("below/8.yaml", account("k").into()),

@@ -148,7 +148,14 @@ fn a_read_that_finds_nothing_decides_nothing_until_the_world_is_given() {
 
 #[test]
 fn what_cannot_be_known_offline_is_undetermined() {
-    let custom = |api_version, kind| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}, "spec": {}});
+    let custom = |api_version, kind| {
+        json!({
+            "apiVersion": api_version,
+            "kind": kind,
+            "metadata": {"name": "a"},
+            "spec": {},
+        })
+    };
     let mouse = custom("zoo.example.org/v1", "Mouse");
     let objects = [
         labelled("ConfigMap", "a", json!({})),
@@ -162,7 +169,12 @@ fn what_cannot_be_known_offline_is_undetermined() {
     );
 
     let mut crd = custom("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-    crd["spec"] = json!({"group": "zoo.example.org", "scope": "Cluster", "names": {"kind": "Mouse", "plural": "mice"}, "versions": [{"name": "v1"}]});
+    crd["spec"] = json!({
+        "group": "zoo.example.org",
+        "scope": "Cluster",
+        "names": {"kind": "Mouse", "plural": "mice"},
+        "versions": [{"name": "v1"}],
+    });
     let with = Manifest::of(&[crd]);
     assert_contains(
         &try_objects(&format!("--with {with}"), &[mouse])
@@ -280,8 +292,13 @@ fn ten_thousand_objects_are_summed_up_by_namespace_and_webhook() {
     assert_eq!(report["summary"]["allowed"], 9_000);
     assert_eq!(
         items(&report["summary"]["byNamespaceAndWebhook"]),
-        [
-            json!({"namespace": "a", "webhook": "pods.test.example.com", "denied": 1_000, "undetermined": 0, "changed": 0, "warned": 0})
-        ]
+        [json!({
+            "namespace": "a",
+            "webhook": "pods.test.example.com",
+            "denied": 1_000,
+            "undetermined": 0,
+            "changed": 0,
+            "warned": 0,
+        })]
     );
 }

@@ -86,7 +86,7 @@ fn no_marker_is_silently_ignored() {
             "without `#[cfg]`",
         ),
     ] {
-        assert_contains(&read(&source).err().expect(reason).to_string(), reason);
+        assert_contains(&read(&source).expect_err(reason).to_string(), reason);
     }
     for (files, reason) in [
         (vec![("src/main.rs", &*good)], "a file under src/webhooks/"),
@@ -100,7 +100,7 @@ fn no_marker_is_silently_ignored() {
             "declare `pub mod pods`",
         ),
     ] {
-        assert_contains(&read_files(&files).err().expect(reason).to_string(), reason);
+        assert_contains(&read_files(&files).expect_err(reason).to_string(), reason);
     }
 }
 

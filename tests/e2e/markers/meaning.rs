@@ -40,11 +40,19 @@ fn selectors_and_conditions_stay_with_their_handler() {
     );
     assert_eq!(
         selective["objectSelector"],
-        json!({"matchExpressions": [{"key": "example.com/inject", "operator": "In", "values": ["on", "true"]}, {"key": "skip", "operator": "DoesNotExist"}]})
+        json!({
+            "matchExpressions": [
+                {"key": "example.com/inject", "operator": "In", "values": ["on", "true"]},
+                {"key": "skip", "operator": "DoesNotExist"},
+            ],
+        })
     );
     assert_eq!(
         selective["namespaceSelector"],
-        json!({"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["dev"]}], "matchLabels": {"team": "shop"}})
+        json!({
+            "matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["dev"]}],
+            "matchLabels": {"team": "shop"},
+        })
     );
     assert_eq!(
         selective["matchConditions"],

@@ -36,8 +36,23 @@ impl Cluster {
             folder.path().join("egress.json"),
         );
         let listener = UnixListener::bind(&socket).unwrap();
-        let selection = json!({"name": "cluster", "connection": {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": socket}}}});
-        std::fs::write(&config, json!({"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration", "egressSelections": [selection]}).to_string()).unwrap();
+        let selection = json!({
+            "name": "cluster",
+            "connection": {
+                "proxyProtocol": "HTTPConnect",
+                "transport": {"uds": {"udsName": socket}},
+            },
+        });
+        std::fs::write(
+            &config,
+            json!({
+                "apiVersion": "apiserver.k8s.io/v1beta1",
+                "kind": "EgressSelectorConfiguration",
+                "egressSelections": [selection],
+            })
+            .to_string(),
+        )
+        .unwrap();
         let egress = format!("--egress-selector-config-file={}", config.display());
         let plane = Arc::new(ControlPlane::start(&[flags, &[&egress]].concat()).unwrap());
 
@@ -178,11 +193,26 @@ impl Cluster {
         for kind in ["Mutating", "Validating"] {
             let mark = json!({"barrier": self.barriers.fetch_add(1, SeqCst).to_string()});
             let webhook = json!({
-                "name": "barrier.test.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
-                "clientConfig": {"service": {"name": "none", "namespace": "default"}}, "objectSelector": {"matchLabels": mark},
-                "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["limitranges"], "operations": ["CREATE"]}],
+                "name": "barrier.test.example.com",
+                "admissionReviewVersions": ["v1"],
+                "sideEffects": "None",
+                "clientConfig": {"service": {"name": "none", "namespace": "default"}},
+                "objectSelector": {"matchLabels": mark},
+                "rules": [
+                    {
+                        "apiGroups": [""],
+                        "apiVersions": ["v1"],
+                        "resources": ["limitranges"],
+                        "operations": ["CREATE"],
+                    },
+                ],
             });
-            let configuration = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": format!("{kind}WebhookConfiguration"), "metadata": {"name": "barrier"}, "webhooks": [webhook]});
+            let configuration = json!({
+                "apiVersion": "admissionregistration.k8s.io/v1",
+                "kind": format!("{kind}WebhookConfiguration"),
+                "metadata": {"name": "barrier"},
+                "webhooks": [webhook],
+            });
             self.api()
                 .apply(
                     &format!(
@@ -266,11 +296,21 @@ impl Drop for Cluster {
 
 /// A Pod with one container.
 pub fn pod(name: &str, image: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {"containers": [{"name": "app", "image": image}]}})
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name},
+        "spec": {"containers": [{"name": "app", "image": image}]},
+    })
 }
 
 /// A Deployment with one container.
 pub fn deployment(name: &str, image: &str) -> Value {
     let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod(name, image)["spec"]});
-    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": {"selector": {"matchLabels": {"app": name}}, "template": template}})
+    json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name},
+        "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+    })
 }

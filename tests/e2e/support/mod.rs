@@ -72,12 +72,11 @@ pub fn skip(reason: &str) {
         "CI may skip nothing, but {reason}"
     );
     // Not `eprintln!`, whose output a passing test swallows.
-    writeln!(
-        std::io::stderr(),
-        "SKIPPED {}: {reason}",
+    let line = format!(
+        "SKIPPED {}: {reason}\n",
         std::thread::current().name().unwrap_or_default()
-    )
-    .unwrap();
+    );
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Polls until `done`, or fails the test. `what` completes "waiting for".

@@ -107,7 +107,13 @@ impl Node {
             if ready == wanted
                 && deployment["status"]["observedGeneration"] != metadata["generation"]
             {
-                let status = json!({"observedGeneration": metadata["generation"], "replicas": ready, "updatedReplicas": ready, "readyReplicas": ready, "availableReplicas": ready});
+                let status = json!({
+                    "observedGeneration": metadata["generation"],
+                    "replicas": ready,
+                    "updatedReplicas": ready,
+                    "readyReplicas": ready,
+                    "availableReplicas": ready,
+                });
                 let path = format!(
                     "/apis/apps/v1/namespaces/{}/deployments/{}/status",
                     text(&metadata["namespace"]),
@@ -144,7 +150,10 @@ impl Node {
             .with_context(|| format!("no image {}", container["image"]))?;
 
         // Its Pod must pass admission, the project's own webhooks included.
-        let pod = json!({"metadata": {"generateName": "replica-", "labels": template["metadata"]["labels"]}, "spec": spec});
+        let pod = json!({
+            "metadata": {"generateName": "replica-", "labels": template["metadata"]["labels"]},
+            "spec": spec,
+        });
         api.post(
             &format!("/api/v1/namespaces/{namespace}/pods?dryRun=All"),
             &pod,
