@@ -87,7 +87,8 @@ fn read_objects(source: impl Read, name: &str) -> Result<Vec<Object>> {
     let text = read_from(decoded, name, MAX_SIZE)?;
     let documents = parse(&text).map_err(|error| explain(name, &text, &error.to_string()))?;
     let mut values = Vec::new();
-    for document in documents {
+    for mut document in documents {
+        make_whole(&mut document);
         flatten(document, &mut values);
     }
     let is_alone = values.len() == 1;
@@ -128,6 +129,21 @@ fn explain(name: &str, text: &str, error: &str) -> anyhow::Error {
         "correct it there"
     };
     anyhow!("cannot parse {name}: {error}; {fix}")
+}
+
+/// kubectl sends `2.0` and `1e3` as integers.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            let float = number.as_f64().unwrap_or(f64::NAN);
+            if float.fract() == 0.0 && float.abs() < i64::MAX as f64 {
+                *value = (float as i64).into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        _ => {}
+    }
 }
 
 fn flatten(mut value: Value, objects: &mut Vec<Value>) {

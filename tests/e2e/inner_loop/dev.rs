@@ -78,7 +78,10 @@ fn sigterm_ends_the_command_and_all_that_it_started() {
 
 #[test]
 fn says_how_to_get_a_control_plane() {
-    let mut dev = command(&PROJECT, env!("CARGO_BIN_EXE_kb-rs"));
+    let mut dev = command(
+        &PROJECT,
+        &shlex::try_quote(env!("CARGO_BIN_EXE_kb-rs")).unwrap(),
+    );
     dev.arg("dev")
         .env("PATH", "")
         .env_remove("KUBEBUILDER_ASSETS");

@@ -25,7 +25,7 @@ fn reads_what_kubectl_reads() {
             "kind": "ServiceAccountList",
             "items": [{"metadata": {"name": "h"}}],
         }).to_string().into()),
-        ("6.yaml", "kind: List\nitems:\n- &base {apiVersion: v1, kind: List, items: []}\n- <<: *base\n  items:\n  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: i}, automountServiceAccountToken: no}".into()),
+        ("6.yaml", "kind: List\nitems:\n- &base {apiVersion: v1, kind: List, items: []}\n- <<: *base\n  items:\n  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: i}, automountServiceAccountToken: no, numbers: [1e3, 0755, 0.5]}".into()),
         ("7.yaml", utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("below/8.yaml", account("k").into()),
         ("notes.txt", "not a manifest".into()),
@@ -43,6 +43,7 @@ fn reads_what_kubectl_reads() {
             .map(|object| object["metadata"]["name"].as_str().unwrap());
         assert_eq!(names.collect::<String>(), expected);
         assert_eq!(objects[8]["automountServiceAccountToken"], false);
+        assert_eq!(objects[8]["numbers"], json!([1000, 493, 0.5]));
     }
 }
 
