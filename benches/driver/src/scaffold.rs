@@ -84,8 +84,25 @@ impl<'a> Scaffold<'a> {
         fs::read_to_string(self.folder.join(file)).with_context(|| format!("cannot read {file}"))
     }
 
-    /// Builds it with its own release profile.
+    /// Builds it with its own release profile, in a copy whose files keep their times while they
+    /// are unchanged, so that cargo has nothing to do for the next suite.
     pub fn release(&self) -> Result<PathBuf> {
-        cargo_release(&self.folder, self.name, &self.target())
+        let copy = self.workshop.target.join("released").join(self.name);
+        copy_changes(&self.folder, &copy)?;
+        cargo_release(&copy, self.name, &self.target())
     }
+}
+
+fn copy_changes(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (source, copy) = (entry.path(), to.join(entry.file_name()));
+        if source.is_dir() {
+            copy_changes(&source, &copy)?;
+        } else if fs::read(&copy).ok() != Some(fs::read(&source)?) {
+            fs::copy(source, copy)?;
+        }
+    }
+    Ok(())
 }

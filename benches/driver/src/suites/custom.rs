@@ -62,7 +62,7 @@ fn scaffold(workshop: &Workshop) -> Result<Scaffold<'_>> {
     let kb_rs = |arguments: &str| workshop::run(&mut scaffold.kb_rs(arguments));
     for version in ["v1", "v2"] {
         kb_rs(&format!(
-            "create api --group shop --version {version} --kind Widget"
+            "create api --group shop --version {version} --kind Widget --make=false"
         ))?;
         let types = format!("src/api/shop_example_com_{version}_widget.rs");
         scaffold.fill_in(&types, &format!("widget_{version}_fields.rs"))?;
