@@ -1,5 +1,7 @@
 //! Recognises the update that lets a terminating object go.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::json::{DecodeError, Text};
@@ -16,21 +18,17 @@ pub(super) fn only_removed(old: Text<'_>, new: Text<'_>) -> Result<bool, DecodeE
         take_finalizers(&mut old.value),
         take_finalizers(&mut new.value),
     );
-    Ok(
-        has.len() < had.len()
-            && has.iter().all(|kept| had.contains(kept))
-            && old.value == new.value,
-    )
+    Ok(has.len() < had.len() && has.is_subset(&had) && old.value == new.value)
 }
 
 /// Takes the finalizers out of `object`, and the bookkeeping with them.
-fn take_finalizers(object: &mut Value) -> Vec<Value> {
+fn take_finalizers(object: &mut Value) -> HashSet<Value> {
     let Some(Value::Object(metadata)) = object.get_mut("metadata") else {
-        return Vec::new();
+        return HashSet::new();
     };
     metadata.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()));
     match metadata.remove("finalizers") {
-        Some(Value::Array(finalizers)) => finalizers,
-        _ => Vec::new(),
+        Some(Value::Array(finalizers)) => finalizers.into_iter().collect(),
+        _ => HashSet::new(),
     }
 }

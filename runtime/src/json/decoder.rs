@@ -15,7 +15,7 @@ use crate::memory::{KIB, MIB, Pool, Reservation};
 type Result<T> = std::result::Result<T, DecodeError>;
 
 /// What all the decoded values in the process may take together.
-static DECODED_VALUES: Pool = Pool::new(128 * MIB, 64 * KIB);
+pub(crate) static DECODED_VALUES: Pool = Pool::new(128 * MIB, 64 * KIB);
 
 /// The least room that `Vec` and `BTreeMap` make once they hold anything, in entries.
 const SMALLEST_LIST: usize = 4;

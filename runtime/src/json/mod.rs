@@ -11,7 +11,7 @@ mod reader;
 mod scan;
 mod text;
 
-pub(crate) use decoder::{Decoded, Decoder};
+pub(crate) use decoder::{DECODED_VALUES, Decoded, Decoder};
 pub use error::DecodeError;
 pub(crate) use reader::{Reader, Token};
 pub(crate) use text::Text;

@@ -9,7 +9,10 @@ use super::origins::Origins;
 use super::rearrange::{Item, rearrange};
 use super::snapshot::Node;
 use super::{PatchError, diff};
-use crate::json::Text;
+use crate::json::{DECODED_VALUES, DecodeError, Text};
+
+/// About what it takes to work out where one item went, however small the item is.
+const BYTES_PER_ITEM: usize = 256;
 
 pub(super) fn diff(
     operations: &mut Operations,
@@ -24,6 +27,12 @@ pub(super) fn diff(
         }
         return Ok(());
     }
+
+    let mut memory = DECODED_VALUES.reservation();
+    let longest = before.items().count().max(after.items().count());
+    memory
+        .spend(longest * BYTES_PER_ITEM)
+        .map_err(DecodeError::from)?;
 
     let (before, after): (Vec<_>, Vec<_>) = (before.items().collect(), after.items().collect());
     let sent = sent.items()?;

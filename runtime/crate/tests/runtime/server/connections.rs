@@ -1,7 +1,8 @@
 use std::io::{Read, Write};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 
 use crate::support::certificates::Authority;
-use crate::support::http::{Connection, post_head, tcp};
+use crate::support::http::{Connection, get, post_head, tcp};
 use crate::support::process::{Server, order};
 
 #[test]
@@ -17,6 +18,19 @@ fn keep_alive_connections_speak_http_1_beside_a_silent_peer() {
                 .unwrap()
                 .assert_allowed();
         }
+    }
+}
+
+#[test]
+fn an_address_without_a_host_takes_both_ip_families() {
+    let server = Server::start(&["--metrics-bind-address=:0"]);
+    let port = server.address("metrics").port();
+    let loopbacks: [IpAddr; 2] = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
+    for host in loopbacks
+        .into_iter()
+        .filter(|&host| TcpListener::bind((host, 0)).is_ok())
+    {
+        assert_eq!(get((host, port).into(), "/metrics").status, 200);
     }
 }
 
