@@ -1,9 +1,11 @@
 //! Planning the files that follow from a project's source.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{cargo, settings_file};
+use super::{Project, cargo, settings_file};
 use crate::markers::{self, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::Settings;
@@ -65,12 +67,43 @@ pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Bluepri
     Ok(blueprint)
 }
 
+/// Rewrites whatever is stale among the routes and manifests, and says so.
+pub fn refresh(project: &Project) -> Result<Blueprint> {
+    let mut plan = project.plan();
+    let blueprint = plan_from_markers(&mut plan, &project.settings)?;
+    apply_and_tell(&plan)?;
+    Ok(blueprint)
+}
+
+/// As [`refresh`], for the CRDs, given the project's `binary`.
+pub fn refresh_crds(project: &Project, blueprint: &Blueprint, binary: &Path) -> Result<()> {
+    let mut plan = project.plan();
+    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(binary)?)?;
+    plan_rendered(&mut plan, &project.settings, blueprint, &crds)?;
+    apply_and_tell(&plan)
+}
+
+fn apply_and_tell(plan: &Plan) -> Result<()> {
+    if !plan.changes().is_empty() {
+        plan.apply()?.keep();
+        let paths: Vec<_> = plan.changes().keys().map(String::as_str).collect();
+        console::note(format!("regenerated {}", paths.join(", ")));
+    }
+    Ok(())
+}
+
 /// Plans the CRDs, by building the project. Its routes on disk must be fresh.
 pub fn plan_from_types(plan: &mut Plan, settings: &Settings, blueprint: &Blueprint) -> Result<()> {
     if blueprint.own_crds().is_empty() {
         return Ok(());
     }
-    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(plan.root())?)?;
+    let crds =
+        render::crds::merge_versions(blueprint, cargo::print_crds(&cargo::build(plan.root())?)?)?;
+    for name in render::crds::needing_conversion(blueprint, &crds) {
+        console::warning(format!(
+            "the versions of {name} differ and nothing converts them, so Kubernetes will drop their differences; run `kb-rs create webhook --conversion`"
+        ));
+    }
     plan_rendered(plan, settings, blueprint, &crds)
 }
 

@@ -5,4 +5,12 @@
 #[macro_use]
 mod support;
 
+mod admission;
+mod cli;
+mod custom_resources;
+mod deploy;
+mod inner_loop;
+mod installation;
 mod main_job;
+mod manual;
+mod markers;
