@@ -43,3 +43,25 @@ pub fn write_all<T: Serialize>(values: impl IntoIterator<Item = T>) -> Result<St
         .map(|value| Ok(format!("---\n{}", write(&value)?)))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    #[test]
+    fn bare_scalars_mean_what_they_mean_to_kubectl() {
+        let text = "{c: no, 'y': 0755, d: 1e3, a: [~, '1.10', 1.10, 2027-01-02], <<: {b: \"on\"}}";
+        let expected = json!({"c": false, "y": 493, "d": 1000.0, "a": [null, "1.10", 1.1, "2027-01-02"], "b": "on"});
+        assert_eq!(super::parse_all::<Value>(text).unwrap(), [expected]);
+    }
+
+    #[test]
+    fn strings_that_look_like_something_else_stay_strings() {
+        let strings =
+            json!({"on": ["no", "y", "0755", "1e3", "1_000", "~", "*", "a: b", " a\n", ""]});
+        assert_eq!(
+            super::parse_all::<Value>(&super::write(&strings).unwrap()).unwrap(),
+            [strings]
+        );
+    }
+}

@@ -87,7 +87,7 @@ impl Route {
                     return Answer::denied(parsed(review), denial, notes, self.enforcement);
                 }
                 Cause::Error(error) => {
-                    Failure::quoting("the handler failed".into(), format!("{error:#}"), notes)
+                    Failure::quoting("the handler failed".into(), describe(&error), notes)
                 }
                 Cause::Fault(message) => Failure::new(message),
             },
@@ -107,4 +107,17 @@ impl Route {
 
 fn parsed(review: Option<Arc<Review>>) -> Arc<Review> {
     review.expect("a handler runs only after its review is parsed")
+}
+
+/// An error and its causes. kube shows an API error three times over, so that is given just once.
+fn describe(error: &anyhow::Error) -> String {
+    let mut causes = Vec::new();
+    for cause in error.chain() {
+        if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
+            causes.push(status.message.clone());
+            break;
+        }
+        causes.push(cause.to_string());
+    }
+    causes.join(": ")
 }

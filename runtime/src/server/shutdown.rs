@@ -3,7 +3,10 @@
 use std::io;
 use std::time::Duration;
 
+#[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
@@ -14,9 +17,16 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(30);
 /// A connection that was used more recently may have a request on its way.
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
 
+#[cfg(unix)]
 pub(super) struct Signals {
     terminate: Signal,
     interrupt: Signal,
+}
+
+#[cfg(windows)]
+pub(super) struct Signals {
+    terminate: CtrlBreak,
+    interrupt: CtrlC,
 }
 
 pub(super) enum Stop {
@@ -27,6 +37,15 @@ pub(super) enum Stop {
 }
 
 impl Signals {
+    #[cfg(windows)]
+    pub(super) fn listen() -> io::Result<Self> {
+        Ok(Self {
+            terminate: ctrl_break()?,
+            interrupt: ctrl_c()?,
+        })
+    }
+
+    #[cfg(unix)]
     pub(super) fn listen() -> io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,

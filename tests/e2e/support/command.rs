@@ -47,6 +47,15 @@ pub fn command(folder: &Path, line: &str) -> Command {
     ] {
         command.env_remove(variable);
     }
+    // What `cargo test` sets for this package would make build scripts run again.
+    let is_cargos = |name: &str| {
+        ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    };
+    for (name, _) in env::vars_os().filter(|(name, _)| is_cargos(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
     command
 }
 
