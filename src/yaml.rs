@@ -27,7 +27,12 @@ pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPLAYED },
     };
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| anyhow!("{error}"))
+    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
+        anyhow!(
+            "{}",
+            error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+        )
+    })
 }
 
 /// Writes `value` as one document.

@@ -42,14 +42,18 @@ pub struct CreateApi {
     #[command(flatten)]
     writing: Writing,
     // kubebuilder's flags, accepted so that its users' scripts carry over.
-    #[arg(long, hide = true)]
-    resource: bool,
+    #[arg(long, hide = true, switch())]
+    resource: Option<bool>,
     #[arg(long, hide = true, switch())]
     controller: Option<bool>,
 }
 
 impl CreateApi {
     pub fn run(self) -> Result<Outcome> {
+        ensure!(
+            self.resource != Some(false),
+            "without a resource there is nothing to make, as kb-rs makes no controllers; for a kind that exists, go straight to `kb-rs create webhook`"
+        );
         let project = Project::find_current()?;
         let settings = &project.settings;
         let mut plan = project.plan();
@@ -139,9 +143,9 @@ impl CreateApi {
         let is_kubernetes = is_built_in(&self.group) && !self.group.is_empty();
         ensure!(
             !is_kubernetes,
-            "{} is one of Kubernetes' own groups; choose another, or for a built-in kind go \
-             straight to `kb-rs create webhook`",
-            self.group
+            "{0} is one of Kubernetes' own groups; for yours pass --group {0}.{1}, and for a built-in kind go straight to `kb-rs create webhook`",
+            self.group,
+            settings.domain
         );
         let group = self.group.under(&settings.domain)?;
         ensure!(

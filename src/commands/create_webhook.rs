@@ -5,7 +5,7 @@ use super::selection::{self, Selection};
 use super::summary::{Writing, warn_of_leftovers};
 use super::{Outcome, Switch, create_conversion, list};
 use crate::console::{self, BOLD};
-use crate::model::blueprint::{Blueprint, Registration};
+use crate::model::blueprint::{Blueprint, CustomKind, Registration};
 use crate::model::catalogue::{BUILT_IN, Resource};
 use crate::model::lookup::Found;
 use crate::model::names::WebhookPath;
@@ -16,6 +16,7 @@ use crate::model::stub::{Identity, Stub, Subject};
 use crate::model::webhook::{Enforcement, FailurePolicy, Phase};
 use crate::plan::{Merged, Plan};
 use crate::project::{Project, dependencies, generate, stubs, upgrade};
+use crate::scaffold::imported::Imported;
 use crate::{say, scaffold};
 
 /// Add handlers with their markers and tests, then generate
@@ -130,21 +131,7 @@ impl CreateWebhook {
     ) -> Result<Vec<Found>> {
         let mut imported = self.selection.imported()?;
         if let Some(imported) = imported.as_mut().filter(|_| self.rust_type.is_none()) {
-            let path = scaffold::api::types_path(&imported.resource);
-            let existing = before.kinds.iter().find(|kind| {
-                kind.resource.crd_name() == imported.resource.crd_name()
-                    && kind.resource.version == imported.resource.version
-            });
-            if existing.is_none() || (self.force && existing.is_some_and(|kind| !kind.is_own)) {
-                ensure!(
-                    self.force || plan.read(&path)?.is_none(),
-                    "the CRD's types would overwrite {path}; rename that file, or pass --force"
-                );
-                plan.write(
-                    &path,
-                    imported.types().context("cannot make types for the CRD")?,
-                )?;
-            }
+            add_types(plan, before, imported)?;
             imported.resource.rust_type = Some(scaffold::api::rust_type(&imported.resource)?);
         }
         let mut found = self.selection.resources(
@@ -313,6 +300,30 @@ impl CreateWebhook {
             None
         }
     }
+}
+
+/// Plans the types of an imported CRD, unless the project has some that it made or edited itself.
+fn add_types(plan: &mut Plan, before: &Blueprint, imported: &Imported) -> Result<()> {
+    let path = scaffold::api::types_path(&imported.resource);
+    let is_it = |kind: &CustomKind| {
+        kind.resource.crd_name() == imported.resource.crd_name()
+            && kind.resource.version == imported.resource.version
+    };
+    let is_declared = before.kinds.iter().any(is_it);
+    match plan.read(&path)? {
+        None if is_declared => {}
+        Some(_) if !stubs::is_untouched(plan, &path)? => {
+            ensure!(
+                is_declared,
+                "the CRD's types would overwrite {path}; rename that file"
+            );
+            console::warning(format!(
+                "{path} was edited, so it does not follow the CRD; delete it to have it made again"
+            ));
+        }
+        _ => stubs::add(plan, &path, &imported.types()?)?,
+    }
+    Ok(())
 }
 
 fn describe_resource(found: &Found) -> Result<()> {

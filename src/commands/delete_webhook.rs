@@ -8,7 +8,7 @@ use super::selection::{self, Selection};
 use super::summary::Writing;
 use crate::model::names::Version;
 use crate::project::{Project, generate, stubs};
-use crate::say;
+use crate::{console, say};
 
 /// Remove what `create webhook` added, then generate
 #[derive(Args)]
@@ -116,8 +116,13 @@ impl DeleteWebhook {
             );
             stubs::remove(&mut plan, file)?;
         }
-        generate::plan_from_markers(&mut plan, settings)?;
+        let after = generate::plan_from_markers(&mut plan, settings)?;
         self.writing.apply(&plan)?;
+        for crd in before.converted_crds().difference(&after.converted_crds()) {
+            console::warning(format!(
+                "nothing converts {crd} now, so Kubernetes will drop whatever its versions spell differently; remove the other versions before you deploy"
+            ));
+        }
 
         for each in before
             .registrations

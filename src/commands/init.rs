@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::Outcome;
 use super::edit::SettingFlags;
 use super::summary::Writing;
+use super::{Outcome, Switch};
 use crate::console::{self, BOLD};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
@@ -36,6 +36,25 @@ pub struct Init {
     settings: SettingFlags,
     #[command(flatten)]
     writing: Writing,
+    #[command(flatten)]
+    for_go: GoFlags,
+}
+
+// kubebuilder's flags for Go, accepted so that its users' scripts carry over.
+#[derive(Args, Default, PartialEq)]
+struct GoFlags {
+    #[arg(long, hide = true)]
+    owner: Option<String>,
+    #[arg(long, hide = true)]
+    license: Option<String>,
+    #[arg(long, hide = true)]
+    plugins: Option<String>,
+    #[arg(long, hide = true, switch())]
+    multigroup: Option<bool>,
+    #[arg(long, hide = true, switch())]
+    fetch_deps: Option<bool>,
+    #[arg(long, hide = true, switch())]
+    skip_go_version_check: Option<bool>,
 }
 
 impl Init {
@@ -65,6 +84,11 @@ impl Init {
         self.writing.apply(&plan)?;
 
         settings.warnings().into_iter().for_each(console::warning);
+        if self.for_go != GoFlags::default() {
+            console::note(
+                "kubebuilder's flags for Go, plugins and licence headers have no effect here",
+            );
+        }
         warn_of_enclosing_workspace(&root);
         say!(
             "{BOLD}Project {}{BOLD:#}: domain {}, namespace {}, certificates {}\n",

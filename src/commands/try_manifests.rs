@@ -100,11 +100,9 @@ impl Try {
         let (root, own_names, blueprint) = {
             let project = Project::find_current()?;
             let blueprint = generate::refresh(&project)?;
-            (
-                project.root,
-                blueprint.installed_names(&project.settings),
-                blueprint,
-            )
+            let placement = generate::placement(&project.plan(), &project.settings)?;
+            let own_names = blueprint.installed_names(&project.settings, &placement);
+            (project.root, own_names, blueprint)
         };
         let kinds = Kinds::new(&blueprint, objects.iter().chain(&with))?;
         let (requests, stored) = simulate::requests(objects, old, with, &kinds, &self.shape())?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::model::blueprint::Blueprint;
-use crate::model::settings::Settings;
+use crate::model::settings::{Placement, Settings};
 use crate::project::{Project, cargo, generate};
 use crate::yaml;
 
@@ -16,6 +16,7 @@ pub const CRD_FOLDER: &str = "config/crd/bases";
 /// One state of a project that compiles.
 pub struct Build {
     pub settings: Settings,
+    pub placement: Placement,
     pub blueprint: Blueprint,
     pub crds: Vec<Value>,
     pub binary: PathBuf,
@@ -45,6 +46,7 @@ impl Build {
         }
         crds.retain(|object| object["kind"] == "CustomResourceDefinition");
         Ok(Self {
+            placement: generate::placement(&plan, &project.settings)?,
             settings: project.settings,
             blueprint,
             crds,

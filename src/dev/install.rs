@@ -11,7 +11,7 @@ use crate::cluster::{Api, wait_until};
 use crate::console;
 use crate::model::blueprint::CONVERSION_PATH;
 use crate::model::catalogue::BUILT_IN;
-use crate::render::{Placement, crds, manifests};
+use crate::render::{crds, manifests};
 
 const TOKEN_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
 
@@ -89,16 +89,9 @@ impl Installed {
     }
 }
 
-fn placement(build: &Build) -> Placement {
-    Placement {
-        namespace: build.settings.namespace(),
-        prefix: format!("{}-", build.settings.project_name),
-    }
-}
-
 /// Installs the server's ServiceAccount with the generated roles, and gives a token for it.
 pub fn access(api: &Api, build: &Build, roles: &mut Installed) -> Result<String> {
-    let placement = placement(build);
+    let placement = build.placement.clone();
     let objects = manifests::access(&build.blueprint, &placement);
     let named = objects
         .iter()
@@ -178,9 +171,9 @@ pub fn webhooks(
     for registration in &mut blueprint.registrations {
         registration.webhook.client_config = endpoint.client_config(&registration.path);
     }
-    let own = blueprint.installed_names(&build.settings);
+    let own = blueprint.installed_names(&build.settings, &build.placement);
     configurations.replace(
         api,
-        &manifests::configurations(&blueprint, &own, &placement(build)),
+        &manifests::configurations(&blueprint, &own, &build.placement),
     )
 }

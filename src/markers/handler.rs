@@ -6,9 +6,10 @@ use super::modules::Modules;
 use super::reach::{self, ObjectType};
 use super::{Function, Scanned, cel, validate, webhook};
 use crate::model::blueprint::Registration;
+use crate::model::catalogue::BUILT_IN;
 use crate::model::exemption::{Exemption, OwnNames};
 use crate::model::lookup::Known;
-use crate::model::rule::Operation;
+use crate::model::rule::{Operation, Rule};
 use crate::model::selector::Selector;
 use crate::model::settings::Settings;
 use crate::model::webhook::{Enforcement, FailurePolicy, MatchCondition, Phase, Webhook};
@@ -136,13 +137,50 @@ pub fn read<'a>(
             )
         };
         registration.exemption = additions.exemption.clone().unwrap_or_else(by_default);
-        let conditions = registration.manifest(context.own).match_conditions;
-        report.keep(
-            validate::condition_list(&conditions)
-                .map_err(|error| Diagnostic::error(&marker.name_span, error)),
-        );
+        check_with_exemption(registration, marker, context.own, report);
     }
     marked
+}
+
+/// What can be judged only once the exemption is known.
+fn check_with_exemption(
+    registration: &Registration,
+    marker: &Marker,
+    own: &OwnNames,
+    report: &mut Report,
+) {
+    let (marked, installed) = (&registration.webhook, registration.manifest(own));
+    if let Err(error) = validate::condition_list(&installed.match_conditions) {
+        report.add(Diagnostic::error(&marker.name_span, error));
+    }
+    let selects_nothing = |webhook: &Webhook| {
+        webhook
+            .namespace_selector
+            .as_ref()
+            .is_some_and(|selector| selector.contradiction().is_some())
+    };
+    if selects_nothing(&installed) && !selects_nothing(marked) {
+        let message = "this webhook selects only namespaces that are exempt from it, so it is never called; add `+kb-rs:exempt=self`";
+        report.add(Diagnostic::error(&marker.name_span, message));
+    }
+    let pods = BUILT_IN
+        .iter()
+        .find(|resource| resource.is("", "pods") && resource.subresource.is_none());
+    let creates_pods = |rule: &Rule| {
+        rule.has_operation(Operation::Create) && pods.is_some_and(|pods| rule.names(pods))
+    };
+    let is_narrowed = marked.namespace_selector.is_some()
+        || marked.object_selector.is_some()
+        || !marked.match_conditions.is_empty();
+    let fails_closed = marked.failure_policy != Some(FailurePolicy::Ignore);
+    if !registration.exemption.own
+        && fails_closed
+        && !is_narrowed
+        && marked.rules.iter().any(creates_pods)
+    {
+        let message = "once its replicas are down, this webhook blocks their restart; add `self` to `+kb-rs:exempt`";
+        report.add(Diagnostic::warning(&marker.name_span, message));
+    }
 }
 
 /// The handler's first parameter, which must be mutable exactly when the webhook mutates.

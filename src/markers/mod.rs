@@ -66,7 +66,7 @@ pub fn read(sources: &[SourceFile], settings: &Settings) -> Result<(Blueprint, R
         settings,
         known: &known,
         modules: &modules,
-        own: &blueprint.installed_names(settings),
+        own: &blueprint.installed_names(settings, &settings.placement()),
     };
     let mut marked = Vec::new();
     for file in &files {

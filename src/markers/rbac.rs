@@ -3,7 +3,7 @@
 use super::definitions::{Marker, MarkerKind};
 use super::diagnostic::{Diagnostic, Report};
 use super::{Scanned, webhook};
-use crate::model::catalogue::{BUILT_IN, is_built_in};
+use crate::model::catalogue::{BUILT_IN, Resource, is_built_in};
 use crate::model::lookup::misspelt_group;
 use crate::model::names::{Label, is_subdomain};
 use crate::model::rbac::{DEFAULT_ROLE, INJECTOR_ROLE, Permission, Role, merge_roles};
@@ -44,6 +44,15 @@ fn role(marker: &Marker) -> Result<Role, Diagnostic> {
         (
             "verbs",
             "`verbs` is empty; list at least one, as in `verbs=get;list`",
+        )
+    } else if let Some(argument) = ["verbs", "groups", "resources"].into_iter().find(|list| {
+        marker
+            .texts(list)
+            .any(|item| item.contains([',', ';', ' ']))
+    }) {
+        (
+            argument,
+            "this is one item, and it grants nothing; write a list as `a;b`, without quotes round it",
         )
     } else if !rule.urls.is_empty() && (for_resources || namespace.is_some()) {
         (
@@ -105,14 +114,19 @@ fn warn_of_slips(marker: &Marker, report: &mut Report) {
         }
     }
     let groups: Vec<_> = webhook::groups(marker).collect();
+    let is_listed = |resource: &&Resource| groups.iter().any(|group| *group == *resource.group);
     for word in marker.list("resources") {
-        let mut in_groups = BUILT_IN
+        let mut named = BUILT_IN
             .iter()
-            .filter(|resource| groups.iter().any(|group| *group == *resource.group));
-        if let Some(resource) = in_groups
-            .find(|resource| resource.answers_to(&word.text) && *resource.plural != word.text)
-        {
-            warn(word, format!("did you mean `{}`?", resource.plural));
+            .filter(|resource| resource.answers_to(&word.text));
+        match (named.clone().find(is_listed), named.next()) {
+            (Some(resource), _) if *resource.plural != word.text => {
+                warn(word, format!("did you mean `{}`?", resource.plural))
+            }
+            (None, Some(elsewhere)) if groups.iter().all(|group| is_built_in(group)) => {
+                warn(word, format!("it is in `groups={:?}`", &*elsewhere.group))
+            }
+            _ => {}
         }
     }
 }

@@ -265,11 +265,19 @@ pub fn check_fit(
             )
         });
     let unknown = || {
-        let pattern = rule.resources.iter().find(|pattern| {
-            !matched
+        // Any custom resource's `scale` carries a Scale, known or not.
+        let is_scale = |pattern: &str| {
+            pattern.ends_with("/scale") && taken.is_some_and(|taken| taken.object_kind == "Scale")
+        };
+        let is_known = |pattern: &str| {
+            matched
                 .iter()
                 .any(|resource| covers_resource(pattern, resource))
-        })?;
+        };
+        let pattern = rule
+            .resources
+            .iter()
+            .find(|pattern| !is_known(pattern) && !is_scale(pattern))?;
         Some((
             Some(pattern),
             format!(

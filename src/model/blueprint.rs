@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::catalogue::Resource;
 use super::exemption::{Exemption, OwnNames};
 use super::names::Version;
-use super::rbac::{INJECTOR_ROLE, Role};
-use super::settings::{Certs, Settings};
+use super::rbac::{DEFAULT_ROLE, INJECTOR_ROLE, Role};
+use super::settings::{Certs, Placement, Settings};
 use super::webhook::{Enforcement, Phase, Webhook};
 
 /// Where conversions are served.
@@ -125,6 +125,17 @@ impl Blueprint {
             .collect()
     }
 
+    /// The default role with no rules, if no marker fills it. Applying that revokes what the last
+    /// marker granted, which leaving the role out would not.
+    pub fn empty_default_role(&self) -> Option<Role> {
+        let is_default = |role: &Role| role.name == DEFAULT_ROLE && role.namespace.is_none();
+        (!self.roles.iter().any(is_default)).then(|| Role {
+            name: DEFAULT_ROLE.to_owned(),
+            namespace: None,
+            rules: Vec::new(),
+        })
+    }
+
     /// The project's ClusterRoles, before any prefix. Each has a binding of the same name.
     pub fn cluster_roles(&self, settings: &Settings) -> Vec<&str> {
         let marked = self
@@ -133,6 +144,7 @@ impl Blueprint {
             .filter(|role| role.namespace.is_none())
             .map(|role| role.name.as_str());
         marked
+            .chain(self.empty_default_role().map(|_| DEFAULT_ROLE))
             .chain((settings.certs == Certs::SelfManaged).then_some(INJECTOR_ROLE))
             .collect()
     }
@@ -160,10 +172,10 @@ impl Blueprint {
         }
     }
 
-    /// The project's own names as `config/default` installs them.
-    pub fn installed_names(&self, settings: &Settings) -> OwnNames {
-        self.own_names(settings, &settings.namespace(), |name| {
-            format!("{}-{name}", settings.project_name)
+    /// The project's own names once it is installed at `placement`.
+    pub fn installed_names(&self, settings: &Settings, placement: &Placement) -> OwnNames {
+        self.own_names(settings, &placement.namespace, |name| {
+            format!("{}{name}", placement.prefix)
         })
     }
 }

@@ -11,7 +11,7 @@ use super::names::Label;
 use super::rbac::RBAC_GROUP;
 use super::rule::{Operation, Rule};
 use super::selector::{Operator, Requirement};
-use super::webhook::{MatchCondition, Phase, Webhook};
+use super::webhook::{MatchCondition, NAMESPACE_PLACEHOLDER, Phase, Webhook};
 
 /// The label that the API server keeps equal to a Namespace's name.
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -105,7 +105,12 @@ impl Exemption {
 
         // A mutator sees a Namespace made with generateName before the API server has set its
         // name label, so there a selector would believe whatever the object claims.
+        // And in a selector, kustomize would take a namespace called `system` for the project's.
         let by_condition = guards_deletion
+            || self
+                .namespaces
+                .iter()
+                .any(|name| **name == *NAMESPACE_PLACEHOLDER)
             || (phase == Phase::Mutating
                 && written.iter().any(|resource| resource.is("", "namespaces")));
         let own_namespace = if by_condition {

@@ -19,6 +19,7 @@ const TAKEN_TYPES: &[&str] = &[
     "Deserialize",
     "Err",
     "From",
+    "IntOrString",
     "Into",
     "JsonSchema",
     "None",

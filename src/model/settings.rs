@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{Domain, FolderPath, Label, ProjectName, Repo};
 use super::rule::keyword;
+use super::webhook::NAMESPACE_PLACEHOLDER;
 
 /// The version of `PROJECT` and `.kb-rs/` that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -67,6 +68,25 @@ pub struct Ports {
     pub metrics: NonZeroU16,
 }
 
+/// Where a project is installed.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// The namespace.
+    pub namespace: String,
+    /// What starts each object's name, with its dash.
+    pub prefix: String,
+}
+
+impl Placement {
+    /// The names that markers use, and that kustomize replaces.
+    pub fn placeholders() -> Self {
+        Self {
+            namespace: NAMESPACE_PLACEHOLDER.to_owned(),
+            prefix: String::new(),
+        }
+    }
+}
+
 impl Settings {
     /// The settings of `kb-rs init` with no other flags.
     pub fn new(project_name: ProjectName, domain: Domain) -> Self {
@@ -95,6 +115,14 @@ impl Settings {
     /// The namespace that `config/default` installs into.
     pub fn namespace(&self) -> String {
         format!("{}-system", self.project_name)
+    }
+
+    /// Where `config/default` installs the project until its owner edits that.
+    pub fn placement(&self) -> Placement {
+        Placement {
+            namespace: self.namespace(),
+            prefix: format!("{}-", self.project_name),
+        }
     }
 
     /// Refuses settings whose Pods could not start.
@@ -126,6 +154,13 @@ impl Settings {
     /// What is allowed, but probably unwise.
     pub fn warnings(&self) -> Vec<&'static str> {
         let mut warnings = Vec::new();
+        if !self
+            .exempt_namespaces
+            .iter()
+            .any(|name| **name == *"kube-system")
+        {
+            warnings.push("kube-system is not exempt, so a webhook that is down can keep the cluster's own Pods from starting; list it in --exempt-namespaces unless you mean that");
+        }
         if self.host_network {
             warnings.push(
                 "host networking needs all three ports free on each node, and a namespace at the \

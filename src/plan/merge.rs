@@ -52,7 +52,11 @@ impl Plan {
                 // What the user deleted stays deleted.
                 (None, _) => {}
                 (users, None) if users == base => self.remove(path)?,
-                (Some(_), None) => merged.orphans.push(path.to_owned()),
+                (Some(_), None) => {
+                    // Its base stays too, for the day that a setting brings the file back.
+                    merged.orphans.push(path.to_owned());
+                    continue;
+                }
                 (Some(users), Some(new)) => {
                     let result = MergeOptions::new()
                         .set_conflict_style(ConflictStyle::Merge)

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::{Project, cargo, settings_file};
 use crate::markers::{self, SourceFile};
 use crate::model::blueprint::Blueprint;
-use crate::model::settings::Settings;
+use crate::model::settings::{Placement, Settings};
 use crate::plan::Plan;
-use crate::render::{self, GENERATED, Inputs, Placement};
+use crate::render::{self, GENERATED, Inputs};
 use crate::{console, yaml};
 
 #[path = "../../runtime/src/testing/marker_record.rs"]
@@ -151,7 +151,7 @@ fn plan_rendered(
 }
 
 /// The namespace and prefix that `config/default` sets, which the user may have changed.
-fn placement(plan: &Plan, settings: &Settings) -> Result<Placement> {
+pub fn placement(plan: &Plan, settings: &Settings) -> Result<Placement> {
     let text = plan
         .read("config/default/kustomization.yaml")?
         .unwrap_or_default();
@@ -166,9 +166,6 @@ fn placement(plan: &Plan, settings: &Settings) -> Result<Placement> {
                 prefix: field("namePrefix").unwrap_or_default(),
             }
         }
-        None => Placement {
-            namespace: settings.namespace(),
-            prefix: format!("{}-", settings.project_name),
-        },
+        None => settings.placement(),
     })
 }

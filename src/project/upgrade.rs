@@ -82,7 +82,12 @@ pub fn merge_scaffold(plan: &mut Plan, settings: &Settings) -> Result<Merged> {
 pub fn replace_runtime(plan: &mut Plan, force: bool) -> Result<()> {
     let runtime = scaffold::runtime();
     let recorded = plan.read(RUNTIME_DIGESTS)?.unwrap_or_default();
-    if recorded == digests(&runtime) && !force && plan.read("kb-runtime/Cargo.toml")?.is_some() {
+    if recorded == digests(&runtime) && !force {
+        for (path, text) in &runtime {
+            if plan.read(path)?.is_none() {
+                plan.write(path, text)?;
+            }
+        }
         return Ok(());
     }
     let mut paths = plan.files_under("kb-runtime/src")?;

@@ -169,7 +169,7 @@ fn kustomization(
         "resources": resources,
         "patches": patches,
         "converts": !converted.is_empty(),
-        "role": role,
+
         "anchor": if is_foreign { "ForeignCrdName" } else { "CrdName" },
         "variable": variable,
         "namespace": inputs.placement.namespace, "prefix": inputs.placement.prefix,

@@ -23,6 +23,11 @@ pub fn files(inputs: &Inputs) -> Result<Files> {
                 .push(json!({"name": role.name, "installed": installed, "namespace": namespace}));
         }
     }
+    // Beside the bindings, so that role.yaml holds just what controller-gen would write.
+    if let Some(role) = blueprint.empty_default_role() {
+        bindings.push(manifests::role(&role, &role.name, &placeholders));
+        bindings.push(manifests::binding(&role, &placeholders));
+    }
     let context = json!({
         "variables": variables,
         "rolesElsewhere": roles_elsewhere,

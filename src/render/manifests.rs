@@ -82,7 +82,9 @@ pub(super) fn role(role: &Role, name: &str, placement: &Placement) -> Value {
 
 /// Grants `role` to the server's ServiceAccount.
 pub(super) fn binding(role: &Role, placement: &Placement) -> Value {
-    let metadata = metadata(role, &installed_name(role), placement);
+    let mut metadata = metadata(role, &installed_name(role), placement);
+    // By this, `make deploy` finds the bindings whose markers are gone.
+    metadata["labels"] = json!({"kb-rs-source": "marker"});
     json!({
         "apiVersion": format!("{RBAC_GROUP}/v1"),
         "kind": format!("{}Binding", role_kind(role)),
@@ -111,7 +113,13 @@ pub fn access(blueprint: &Blueprint, placement: &Placement) -> Vec<Value> {
             binding(each, placement),
         ]
     };
-    blueprint.roles.iter().flat_map(pair).collect()
+    let empty = blueprint.empty_default_role();
+    blueprint
+        .roles
+        .iter()
+        .chain(&empty)
+        .flat_map(pair)
+        .collect()
 }
 
 /// The YAML that lets replicas write `caBundle`, and nothing else.

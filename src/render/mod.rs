@@ -10,8 +10,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::model::blueprint::Blueprint;
-use crate::model::settings::Settings;
-use crate::model::webhook::NAMESPACE_PLACEHOLDER;
+use crate::model::settings::{Placement, Settings};
 use crate::plan::Files;
 use crate::{scaffold, yaml};
 
@@ -28,24 +27,6 @@ pub struct Inputs<'a> {
     pub crds: &'a [Value],
     /// Where `config/default` installs it.
     pub placement: &'a Placement,
-}
-
-/// A namespace, and a prefix for names.
-pub struct Placement {
-    /// The namespace.
-    pub namespace: String,
-    /// The prefix, with its dash.
-    pub prefix: String,
-}
-
-impl Placement {
-    /// The names that markers use, and that kustomize replaces.
-    fn placeholders() -> Self {
-        Self {
-            namespace: NAMESPACE_PLACEHOLDER.to_owned(),
-            prefix: String::new(),
-        }
-    }
 }
 
 /// Every generated file.

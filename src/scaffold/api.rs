@@ -46,7 +46,7 @@ pub fn conversion_path(hub: &Resource, spoke: &Version) -> String {
     )
 }
 
-fn context(resource: &Resource) -> serde_json::Value {
+pub(super) fn context(resource: &Resource) -> serde_json::Value {
     let name = type_name(&resource.kind);
     json!({
         "group": resource.group,

@@ -57,7 +57,11 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         "guardsFinalizers": !is_mutating && !is_workloads && sees_updates,
         "sampleFile": sample_file.filter(|_| *resource.kind == resource.object_kind),
         "sample": yaml::write(&sample(resource))?,
-        "subresource": resource.subresource,
+        "shaping": match &resource.subresource {
+            Some(subresource) => format!(".subresource({subresource:?})"),
+            None if resource.namespaced && sample_file.is_some() => ".in_namespace(\"default\")".to_owned(),
+            None => String::new(),
+        },
         "call": match operation {
             Operation::Update => "update(SAMPLE, SAMPLE)",
             Operation::Delete => "delete(SAMPLE)",
@@ -159,6 +163,9 @@ fn sample(resource: &Resource) -> Value {
         return object;
     }
     object["metadata"] = json!({"name": "sample"});
+    if resource.namespaced {
+        object["metadata"]["namespace"] = "default".into();
+    }
     let pod = json!({"containers": [{"name": "app", "image": "registry.example.com/app:1.0"}]});
     let template = json!({"metadata": {"labels": {"app": "sample"}}, "spec": pod});
     match (&*resource.group, resource.object_kind.as_str()) {

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod handler;
 pub mod imported;
+mod structs;
 pub mod templates;
 
 use anyhow::Result;

@@ -180,8 +180,7 @@ fn call<'a>(
     if !missing.is_empty() && !world.is_complete() {
         let reasons = missing.iter().map(|path| {
             format!(
-                "its handler reads {path}; supply that with --with, or if it does not exist, give \
-                 --with any other file"
+                "its handler reads {path}; supply that with --with, or if there is no such object, say so with an empty file"
             )
         });
         return Ok(step(hook, Outcome::Undetermined, reasons.collect()));

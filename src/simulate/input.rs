@@ -109,9 +109,16 @@ fn parse(text: &str) -> Result<Vec<Value>> {
     }
     // YAML may start with a brace too, but cannot hold one JSON value after another.
     let values = serde_json::Deserializer::from_str(text).into_iter();
-    values
-        .collect::<Result<_, _>>()
-        .or_else(|error| yaml::parse_all(text).map_err(|_| error.into()))
+    values.collect::<Result<_, _>>().or_else(|as_json| {
+        let looks_like_json = text.trim_start()[1..].trim_start().starts_with('"');
+        yaml::parse_all(text).map_err(|as_yaml| {
+            if looks_like_json {
+                as_json.into()
+            } else {
+                as_yaml
+            }
+        })
+    })
 }
 
 fn explain(name: &str, text: &str, error: &str) -> anyhow::Error {

@@ -71,6 +71,10 @@ fn check(json: &Value) -> Result<()> {
         json.is_object(),
         "this is not a Kubernetes object; give a mapping with apiVersion, kind and metadata"
     );
+    ensure!(
+        !text(&json["apiVersion"]).starts_with("kustomize.config.k8s.io/"),
+        "this is a kustomization; try what it renders, with `kubectl kustomize FOLDER | kb-rs try -f -`"
+    );
     for field in ["apiVersion", "kind"] {
         ensure!(
             !text(&json[field]).is_empty(),

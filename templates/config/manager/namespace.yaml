@@ -2,5 +2,3 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: system
-  labels:
-    app.kubernetes.io/component: namespace

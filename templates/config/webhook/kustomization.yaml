@@ -9,9 +9,8 @@ configurations:
 - references.yaml
 
 patches:
-# Webhooks are registered last: by this label for `make deploy`, and by this wave for Argo CD.
+# Argo CD registers the webhooks last, as `make deploy` does.
 # Patch these objects with JSON Patch, as here; a strategic merge can reorder the mutators.
 - target: {kind: .*WebhookConfiguration}
   patch: |-
-    - {op: add, path: /metadata/labels, value: {app.kubernetes.io/component: registration}}
     - {op: add, path: /metadata/annotations/argocd.argoproj.io~1sync-wave, value: "2"}

@@ -120,6 +120,10 @@ fn default_verbs_are_those_that_the_resource_has() {
     for (flags, verbs) in [
         ("--kind ConfigMap", json!(["CREATE", "UPDATE"])),
         ("--kind Binding", json!(["CREATE"])),
+        (
+            "--group a.example.org --version v1 --kind B --subresource scale",
+            json!(["UPDATE"]),
+        ),
         ("--kind Pod --subresource exec", json!(["CONNECT"])),
         ("--kind Pod --subresource eviction", json!(["CREATE"])),
         (

@@ -3,7 +3,7 @@ use crate::support::{Project, assert_contains};
 #[test]
 fn kubebuilders_spelling_works_unchanged() {
     let project = Project::empty("deployment-validating-webhook");
-    project.ok("kb-rs init --repo deployment-validating-webhook");
+    project.ok("kb-rs init --repo deployment-validating-webhook --owner Acme --plugins go/v4");
     project.ok("kb-rs create webhook --group apps --version v1 --kind Deployment --programmatic-validation");
     let [webhook] = &project.webhooks()[..] else {
         panic!("expected one webhook")
@@ -17,7 +17,7 @@ fn kubebuilders_spelling_works_unchanged() {
         "validate-apps-v1-deployment.deployment-validating-webhook.my.domain"
     );
 
-    project.ok("kb-rs create api --group ship --version v1beta1 --kind Frigate --resource --controller=false --make=false");
+    project.ok("kb-rs create api --group ship --version v1beta1 --kind Frigate --resource=true --controller=false --make=false");
     let said = project.ok("kb-rs create webhook --group cert-manager --version v1 --kind Issuer --defaulting=true --external-api-domain io --external-api-path github.com/x/y");
     assert_contains(&said, "/mutate-cert-manager-io-v1-issuer");
 }

@@ -61,6 +61,16 @@ fn editing_keeps_the_users_edits_and_comments() {
     );
     assert_contains(&project.read("PROJECT"), "# Ask the platform team.");
 
+    project.ok("kb-rs edit --helm");
+    project.replace(
+        "charts/hooks/values.yaml",
+        "replicaCount: 2",
+        "replicaCount: 5",
+    );
+    project.ok("kb-rs edit --helm=false");
+    project.ok("kb-rs edit --helm");
+    assert_contains(&project.read("charts/hooks/values.yaml"), "replicaCount: 5");
+
     project.replace("PROJECT", "certs: self", "certs: provided");
     project.refuses("kb-rs generate", "run `kb-rs edit`");
     project.ok("kb-rs edit");
@@ -109,6 +119,7 @@ fn updating_merges_new_templates_into_an_edited_project() {
     );
     let mut expected = current.clone();
     expected.remove("README.md");
+    expected.insert(".kb-rs/base/hack/edited.sh.base".into(), "true\n".into());
     expected.insert("hack/edited.sh".into(), "mine\n".into());
     expected.insert(
         "Makefile".into(),
@@ -140,6 +151,9 @@ fn an_edited_runtime_is_replaced_only_with_force() {
     let runtime = project.read("kb-runtime/src/prelude.rs");
     project.write("kb-runtime/src/prelude.rs", "// my fix\n");
     assert_contains(&project.ok("kb-rs update"), "Nothing to change");
+    project.ok("rm kb-runtime/src/lib.rs");
+    project.ok("kb-rs update");
+    assert!(project.has("kb-runtime/src/lib.rs"));
     with_older_runtime(&project);
     project.refuses(
         "kb-rs update",

@@ -25,6 +25,9 @@ fn awkward_crd() -> Value {
             "type": "object",
             "additionalProperties": {"type": "object", "properties": {"size": {"type": "number"}}},
         },
+        "tls": {"type": "object", "properties": {"config": {"type": "object", "properties": {"mode": text}}}},
+        "tlsConfig": {"type": "object", "properties": {"mode": {"type": "integer"}}},
+        "memory": {"x-kubernetes-int-or-string": true},
         "grid": {"type": "array", "items": {"type": "array", "items": text}},
     }});
     let version = json!({
@@ -67,6 +70,22 @@ fn a_crd_is_read_as_people_save_it_or_refused() {
         project.read("src/api/zoo_example_org_v1_mouse.rs")
     });
     assert!(types.iter().all(|text| *text == types[0]));
+
+    // Types follow a changed CRD, unless their owner has edited them.
+    let project = Project::init("hooks", "");
+    let types = "src/api/zoo_example_org_v1_mouse.rs";
+    for field in ["grid", "lattice"] {
+        project.write("crd.yaml", yaml.replace("grid", field));
+        project.ok("kb-rs create webhook --crd crd.yaml");
+        assert_contains(&project.read(types), &format!("pub {field}:"));
+    }
+    project.replace(types, "pub lattice:", "pub(crate) lattice:");
+    project.write("crd.yaml", &yaml);
+    let warned = project
+        .run("kb-rs create webhook --crd crd.yaml")
+        .exits(0)
+        .stderr;
+    assert_contains(&warned, "was edited, so it does not follow the CRD");
 
     let project = Project::init("hooks", "");
     for (text, flags, reason) in [
@@ -202,6 +221,9 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
         "any": [1],
         "pools": {"a": {"size": 1}},
         "grid": [["x"]],
+        "tls": {"config": {"mode": "a"}},
+        "tlsConfig": {"mode": 1},
+        "memory": 4294967296u64,
     });
     cluster
         .feed("create", object("zoo.example.org/v1", "Mouse", &spec))

@@ -80,7 +80,7 @@ fn mistakes_are_refused_with_their_fix() {
 
 #[test]
 fn crds_follow_the_types_and_only_converted_ones_are_wired() {
-    needs!("kustomize", "helm");
+    needs!("kustomize", "helm", "kubectl");
     let project = Project::init("own-apis", "--helm");
     project.share_builds();
     project.ok("kb-rs create api --group shop --version v1 --kind Widget");
@@ -187,6 +187,12 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
             );
         }
     }
+
+    project.ok("make build-installer CONFIG=overlay");
+    project.replace("overlay/kustomization.yaml", ", ../config/crd", "");
+    project
+        .run("make build-installer CONFIG=overlay")
+        .fails("add config/crd");
 
     // A field that only one version has fails the scaffolded test, by name, until it is kept.
     project.replace(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::with_webhooks;
-use crate::support::{documents, find};
+use crate::support::{assert_contains, documents, find};
 
 /// The objects by kind and name, without what names the tool that installs them.
 pub fn comparable(objects: Vec<Value>) -> BTreeMap<String, Value> {
@@ -143,7 +143,23 @@ fn values_and_any_release_name_take_effect() {
     project
         .run("helm template r charts/hooks --set webhooks.typo.timeoutSeconds=1")
         .fails("there is no webhook called");
-    project
-        .run("helm template r charts/hooks --set certs.source=vault")
-        .fails("certs.source must be");
+    for (values, reason) in [
+        ("certs: {source: vault}", "certs/source"),
+        ("image: {tag: 1.10}", "image/tag"),
+        ("image: {repository: 'a/b:1'}", "image/repository"),
+        ("ports: {webhook: 443}", "ports/webhook"),
+        ("ports: {webhook: 8080}", "must differ"),
+        ("webhooks: {x: {failurePolicy: ignore}}", "failurePolicy"),
+    ] {
+        project.write("values.yaml", values);
+        project
+            .run("helm template r charts/hooks -f values.yaml")
+            .fails(reason);
+    }
+    project.write(
+        "values.yaml",
+        "image: {tag: 20270102, digest: 'sha256:abc'}\nwebhooks:\npodLabels:\n",
+    );
+    let rendered = project.ok("helm template r charts/hooks -f values.yaml");
+    assert_contains(&rendered, "image: \"hooks:20270102@sha256:abc\"");
 }

@@ -1,7 +1,9 @@
 //! Each way to install gives working webhooks, with nobody supplying a certificate.
 
+use std::collections::BTreeMap;
+
 use super::{OVERLAY, with_webhooks};
-use crate::support::{Cluster, Project, assert_contains, eventually, items, pod};
+use crate::support::{Cluster, Project, assert_contains, documents, eventually, find, items, pod};
 
 #[track_caller]
 fn assert_enforced_by(cluster: &Cluster, service: &str) {
@@ -57,7 +59,14 @@ fn by_kustomize_an_overlay_helm_and_make() {
         "Active"
     );
 
-    project.write("overlay/kustomization.yaml", OVERLAY);
+    let labelled =
+        format!("{OVERLAY}labels: [{{pairs: {{app.kubernetes.io/component: webhook}}}}]\n");
+    project.write("overlay/kustomization.yaml", labelled);
+    let state = project.read("src/state.rs");
+    let grants = ["", ",namespace=default", ",roleName=extra"].map(|place| {
+        format!("// +kubebuilder:rbac:groups=core,resources=secrets,verbs=list{place}\n")
+    });
+    project.write("src/state.rs", state.clone() + &grants.concat());
     let steps = cluster.run_in(&project, "make deploy CONFIG=overlay").ok();
     let position = |step: &str| {
         steps
@@ -66,11 +75,24 @@ fn by_kustomize_an_overlay_helm_and_make() {
     };
     assert!(position("successfully rolled out") < position("webhookconfiguration"));
     assert_enforced_by(&cluster, "blue-installs-webhook-service");
+    let may_list_secrets = "auth can-i list secrets --as system:serviceaccount:platform:blue-installs-controller-manager";
+    cluster.kubectl(may_list_secrets).ok();
+    project.write("src/state.rs", state);
+    cluster.run_in(&project, "make deploy CONFIG=overlay").ok();
+    eventually("the roles to be revoked", || {
+        cluster.kubectl(may_list_secrets).stdout == "no\n"
+    });
+    let bindings = cluster.get("rolebindings,clusterrolebindings -A -l kb-rs-source");
+    assert_eq!(items(&bindings["items"]).len(), 1);
     shares_its_namespace(&cluster);
     cluster
         .run_in(&project, "make undeploy CONFIG=overlay")
         .ok();
     assert_removed(&cluster);
+    assert_eq!(
+        cluster.get("namespace platform")["status"]["phase"],
+        "Active"
+    );
 
     cluster
         .run_in(
@@ -144,4 +166,33 @@ fn with_a_provided_certificate(cluster: &Cluster, project: &Project) {
         &project.read("dist/install.yaml"),
         "image: example.com:5000/hooks:1\n",
     );
+}
+
+#[test]
+fn the_image_goes_to_the_server_and_only_when_it_is_given() {
+    needs!("kubectl");
+    let project = Project::init("hooks", "");
+    let overlay = "resources: [../config/default]
+images: [{name: hooks, newName: example.com/hooks, newTag: '7'}]
+patches:
+- target: {kind: Deployment}
+  patch: '[{op: add, path: /spec/template/spec/containers/0, value: {name: proxy, image: envoy}}]'
+";
+    project.write("overlay/kustomization.yaml", overlay);
+    for (flag, image) in [("", "example.com/hooks:7"), ("IMG=other:1", "other:1")] {
+        project.ok(&format!("make build-installer CONFIG=overlay {flag}"));
+        let objects = documents(&project.read("dist/install.yaml"));
+        let containers =
+            items(&find(&objects, "Deployment", "")["spec"]["template"]["spec"]["containers"]);
+        let images: BTreeMap<_, _> = containers
+            .iter()
+            .map(|each| {
+                (
+                    each["name"].as_str().unwrap(),
+                    each["image"].as_str().unwrap(),
+                )
+            })
+            .collect();
+        assert_eq!(images, [("manager", image), ("proxy", "envoy")].into());
+    }
 }

@@ -1,6 +1,6 @@
 //! Whatever `generate` accepts, the real API server accepts.
 
-use kb_rs::render::{Placement, manifests};
+use kb_rs::render::manifests;
 
 use super::arbitrary::Markers;
 use super::{MARKER, blueprint, handler, read, settings};
@@ -110,13 +110,10 @@ fn whatever_generate_accepts_the_api_server_accepts() {
             continue;
         };
         accepted += 1;
-        let placement = Placement {
-            namespace: "hooks-system".into(),
-            prefix: "hooks-".into(),
-        };
+        let placement = settings().placement();
         let configurations = manifests::configurations(
             &blueprint,
-            &blueprint.installed_names(&settings()),
+            &blueprint.installed_names(&settings(), &placement),
             &placement,
         );
         let configuration = configurations

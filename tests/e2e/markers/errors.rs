@@ -69,6 +69,14 @@ fn a_bad_addition_gets_a_located_error() {
         ("+kb-rs:objectSelector=a=b,a=c", "never matches"),
         ("+kb-rs:objectSelector=a in b", "not a label key"),
         ("+kb-rs:objectSelector", "+kb-rs:objectSelector=VALUE"),
+        (
+            "+kb-rs:namespaceSelector=kubernetes.io/metadata.name=kube-system",
+            "exempt from it",
+        ),
+        (
+            "+kubebuilder:rbac:groups=core,resources=pods,verbs=\"get,list\"",
+            "this is one item",
+        ),
         ("+kb-rs:enforcement=wran", "did you mean `warn`"),
         ("+kb-rs:exempt=none;self", "stand alone"),
         (

@@ -9,7 +9,12 @@ fn installed(markers: &[&str]) -> Vec<Value> {
     blueprint
         .registrations
         .iter()
-        .map(|registration| json!(registration.manifest(&blueprint.installed_names(&settings()))))
+        .map(|registration| {
+            json!(
+                registration
+                    .manifest(&blueprint.installed_names(&settings(), &settings().placement()))
+            )
+        })
         .collect()
 }
 
@@ -95,6 +100,11 @@ fn built_in_kinds_are_exempt_unless_a_marker_says_otherwise() {
         skipped_namespaces(&[&marker_with("verbs=delete")]),
         Value::Null
     );
+    let system = installed(&[MARKER, "+kb-rs:exempt=self;system"]);
+    assert_contains(
+        &system[0]["matchConditions"].to_string(),
+        "['hooks-system', 'system']",
+    );
     let custom = marker_with("groups=example.org,resources=widgets");
     assert_eq!(skipped_namespaces(&[&custom]), Value::Null);
     assert_eq!(
@@ -118,6 +128,14 @@ fn warning_only_fails_open() {
 #[test]
 fn doubtful_markers_are_accepted_with_a_warning() {
     for (marker, warning) in [
+        (
+            "+kubebuilder:rbac:groups=core,resources=deployments,verbs=get".to_owned(),
+            "it is in `groups=\"apps\"`",
+        ),
+        (
+            format!("{MARKER}\n// +kb-rs:exempt=istio-system"),
+            "blocks their restart",
+        ),
         (marker_with("resources=*"), "every write to these groups"),
         (
             marker_with("versions=v1;v1beta1"),

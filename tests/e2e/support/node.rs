@@ -73,7 +73,7 @@ impl Node {
     pub fn reconcile(&mut self, plane: &ControlPlane) -> Result<()> {
         let list = plane
             .api()
-            .get("/apis/apps/v1/deployments?labelSelector=app.kubernetes.io/component%3Dserver")?;
+            .get("/apis/apps/v1/deployments?labelSelector=app.kubernetes.io/managed-by")?;
         self.replicas
             .retain_mut(|replica| !replica.is_stopping || replica.process.ensure_running().is_ok());
         for replica in &mut self.replicas {

@@ -30,10 +30,14 @@ labels:
 
 {{/* What `kb-rs generate` wrote, with this release's names. It is data, never template source. */}}
 {{- define "kb.generated" -}}
-{{- if not (has .Values.certs.source (list "self" "cert-manager" "provided")) -}}
-{{- fail "certs.source must be self, cert-manager or provided" -}}
-{{- end -}}
 {{- .Files.Get "generated.yaml" | replace "<kb-rs:fullname>" (include "kb.fullname" .) | replace "<kb-rs:namespace>" .Release.Namespace -}}
+{{- end -}}
+
+{{- define "kb.image" -}}
+{{- $image := .Values.image -}}
+{{- /* YAML reads a bare tag as a number, and only a whole one still has the same digits. */ -}}
+{{- $tag := ternary (int64 $image.tag | toString) $image.tag (kindIs "float64" $image.tag) -}}
+{{- $image.repository }}:{{ default .Chart.AppVersion $tag }}{{ with $image.digest }}@{{ . }}{{ end -}}
 {{- end -}}
 
 {{/* One generated object as a document, with the chart's labels. Takes (list $ object). */}}

@@ -2,7 +2,6 @@
 {{- range $crd := (include "kb.generated" . | fromYaml).crds }}
 {{- /* Deleting a CRD would delete all its objects. */}}
 {{- $_ := set .metadata "annotations" (merge (dict "helm.sh/resource-policy" "keep") (default dict .metadata.annotations)) }}
-{{- $_ = set .metadata "labels" (merge (dict "app.kubernetes.io/component" "crd") (default dict .metadata.labels)) }}
 {{- with .spec.conversion }}
 {{- include "kb.trust" (list $ $crd .webhook.clientConfig) }}
 {{- end }}

@@ -1,11 +1,13 @@
 {{- $name := include "kb.fullname" . }}
 {{- $generated := include "kb.generated" . | fromYaml }}
 {{- $selfManaged := eq .Values.certs.source "self" }}
+{{- if ne (values .Values.ports | toStrings | uniq | len) 3 }}
+{{- fail "the webhook, health and metrics ports must differ" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "kb.metadata" (list . "controller-manager") | nindent 2 }}
-    app.kubernetes.io/component: server
 spec:
   replicas: {{ .Values.replicaCount }}
   strategy:
@@ -19,7 +21,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- toYaml (merge (include "kb.selector" . | fromYaml) .Values.podLabels) | nindent 8 }}
+        {{- toYaml (merge (include "kb.selector" . | fromYaml) (default dict .Values.podLabels)) | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -52,7 +54,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: manager
-        image: {{ printf "%s:%v" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
+        image: {{ include "kb.image" . | quote }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args:
         - --webhook-port={{ .Values.ports.webhook }}

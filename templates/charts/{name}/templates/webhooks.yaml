@@ -1,14 +1,12 @@
-{{- $unused := deepCopy .Values.webhooks }}
+{{- $overrides := default dict .Values.webhooks }}
+{{- $unused := deepCopy $overrides }}
 {{- range $configuration := (include "kb.generated" . | fromYaml).configurations }}
-{{- $_ := set .metadata "labels" (dict "app.kubernetes.io/component" "registration") }}
-{{- $_ = set .metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "2") }}
+{{- $_ := set .metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "2") }}
 {{- range $webhook := .webhooks }}
 {{- include "kb.trust" (list $ $configuration .clientConfig) }}
 {{- $_ = unset $unused .name }}
-{{- range $field, $value := default dict (get $.Values.webhooks .name) | deepCopy }}
-{{- if not (has $field (list "failurePolicy" "timeoutSeconds" "namespaceSelector" "objectSelector")) }}
-{{- fail (printf "webhooks.%s has no value %q; set failurePolicy, timeoutSeconds, namespaceSelector or objectSelector" $webhook.name $field) }}
-{{- end }}
+{{- range $field, $value := default dict (get $overrides .name) | deepCopy }}
+{{- $value = default dict $value }}
 {{- if eq $field "namespaceSelector" }}
 {{- range dig "namespaceSelector" "matchExpressions" list $webhook }}
 {{- if and (eq .key "kubernetes.io/metadata.name") (eq .operator "NotIn") }}

@@ -1,0 +1,44 @@
+# Sorts kustomize's output, whose layout is fixed, into one file in `folder` for each step of a
+# deploy: namespaces, crds, foreign-crds (only their conversion is ours), server, webhooks, others.
+
+function part_of() {
+  if (kind == "Namespace") return "namespaces"
+  if (kind == "CustomResourceDefinition") return has_names ? "crds" : "foreign-crds"
+  if (kind == "Deployment") return "server"
+  return kind ~ /WebhookConfiguration$/ ? "webhooks" : "others"
+}
+
+/^---$/ {
+  if (kind == "Service") services[namespace "/" name]
+  # A CRD that an overlay brings comes first, and stands in place of the one in config/crd.
+  if (kind != "" && !(kind == "CustomResourceDefinition" && crds[name]++)) {
+    if (converter_name != "") converters[name] = converter_namespace "/" converter_name
+    printf "---\n%s", text > (folder "/" part_of())
+  }
+  text = kind = name = namespace = converter_name = has_names = ""
+  next
+}
+
+/^[a-z]/ { section = $1 }
+/^    [a-z]/ { subsection = $1 }
+/^kind: / { kind = $2 }
+section == "metadata:" && /^  name: / { name = $2 }
+section == "metadata:" && /^  namespace: / { namespace = $2 }
+section == "spec:" && /^  names:$/ { has_names = 1 }
+subsection == "webhook:" && /^          name: / { converter_name = $2 }
+subsection == "webhook:" && /^          namespace: / { converter_namespace = $2 }
+{ text = text $0 "\n" }
+
+ENVIRON["ENCODED_CA_BUNDLE"] != "" && /^(  |      )clientConfig:$/ {
+  sub(/c.*/, "")
+  text = text $0 "  caBundle: " ENVIRON["ENCODED_CA_BUNDLE"] "\n"
+}
+
+END {
+  for (crd in converters) {
+    if (converters[crd] in services) continue
+    print "error: " crd " would be converted by the Service " converters[crd] ", which CONFIG does not have;" > "/dev/stderr"
+    print "add config/crd (and config/crd/foreign, if there is one) to your overlay's resources" > "/dev/stderr"
+    exit 1
+  }
+}
