@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 
 use crate::workshop::{Workshop, cargo_release, program_with, run};
 
+pub const INIT: &str = "init --domain example.com";
+pub const CREATE_POD_WEBHOOKS: &str = "create webhook --group core --kind Pod";
+
 pub struct Scaffold<'a> {
     workshop: &'a Workshop,
     name: &'static str,
@@ -21,14 +24,14 @@ impl<'a> Scaffold<'a> {
             name,
             folder: workshop.fresh_folder(name)?,
         };
-        run(&mut scaffold.kb_rs("init --domain example.com"))?;
+        run(&mut scaffold.kb_rs(INIT))?;
         Ok(scaffold)
     }
 
     /// A mutator and a validator for Pods, with the benchmark's rules.
     pub fn for_pods(workshop: &'a Workshop) -> Result<Self> {
         let scaffold = Self::init(workshop, "pods")?;
-        run(&mut scaffold.kb_rs("create webhook --group core --kind Pod"))?;
+        run(&mut scaffold.kb_rs(CREATE_POD_WEBHOOKS))?;
         scaffold.fill_in("src/webhooks/mutate_core_v1_pod.rs", "mutate_pod.rs")?;
         scaffold.fill_in("src/webhooks/validate_core_v1_pod.rs", "validate_pod.rs")?;
         Ok(scaffold)

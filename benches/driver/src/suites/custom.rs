@@ -64,6 +64,8 @@ fn scaffold(workshop: &Workshop) -> Result<Scaffold<'_>> {
         kb_rs(&format!(
             "create api --group shop --version {version} --kind Widget --make=false"
         ))?;
+    }
+    for version in ["v1", "v2"] {
         let types = format!("src/api/shop_example_com_{version}_widget.rs");
         scaffold.fill_in(&types, &format!("widget_{version}_fields.rs"))?;
         scaffold.append(&types, "widget_setting.rs")?;

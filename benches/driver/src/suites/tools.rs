@@ -1,5 +1,6 @@
 //! Scaffolding beside kubebuilder, and generating beside controller-gen.
 
+use std::cell::Cell;
 use std::fs;
 use std::path::Path;
 
@@ -7,17 +8,27 @@ use anyhow::{Context, Result, ensure};
 
 use crate::kubebuilder::GoTools;
 use crate::report::Comparison;
-use crate::scaffold::Scaffold;
+use crate::scaffold::{CREATE_POD_WEBHOOKS, INIT, Scaffold};
 use crate::stopwatch::median_milliseconds;
-use crate::workshop::{self, Workshop};
+use crate::workshop::{self, Workshop, program_with};
 
 const ROUNDS: usize = 5;
 
 pub fn run(workshop: &Workshop) -> Result<()> {
     let go = GoTools::install(workshop)?;
     let mut table = Comparison::new("Wall-clock ms", &["kubebuilder or controller-gen"]);
-    let ours = || Scaffold::for_pods(workshop).map(drop);
-    let theirs = || go.scaffold(&workshop.fresh_folder("hooks")?);
+    // Each turn has a folder of its own, so that emptying one is not timed.
+    let (parent, turns) = (workshop.fresh_folder("scaffolding")?, Cell::new(0));
+    let next_folder = || {
+        let folder = parent.join(format!("hooks{}", turns.replace(turns.get() + 1)));
+        fs::create_dir(&folder).map(|()| folder)
+    };
+    let ours = || {
+        let folder = next_folder()?;
+        let kb_rs = |arguments| workshop::run(&mut program_with(&workshop.cli, arguments, &folder));
+        [INIT, CREATE_POD_WEBHOOKS].into_iter().try_for_each(kb_rs)
+    };
+    let theirs = || go.scaffold(&next_folder()?);
     table.add(
         "`init` and `create webhook`",
         median_milliseconds(ROUNDS, [&ours, &theirs])?,
