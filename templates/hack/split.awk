@@ -10,12 +10,16 @@ function part_of() {
 
 /^---$/ {
   if (kind == "Service") services[namespace "/" name]
+  if (marked_namespace != "" && marked_namespace != namespace) {
+    problem = name " belongs in " marked_namespace ", but your overlay moves it to " namespace \
+      "; copy config/default/namespaces.yaml there, and list it under `transformers:`"
+  }
   # A CRD that an overlay brings comes first, and stands in place of the one in config/crd.
   if (kind != "" && !(kind == "CustomResourceDefinition" && crds[name]++)) {
     if (converter_name != "") converters[name] = converter_namespace "/" converter_name
     printf "---\n%s", text > (folder "/" part_of())
   }
-  text = kind = name = namespace = converter_name = has_names = ""
+  text = kind = name = namespace = marked_namespace = converter_name = has_names = ""
   next
 }
 
@@ -24,6 +28,7 @@ function part_of() {
 /^kind: / { kind = $2 }
 section == "metadata:" && /^  name: / { name = $2 }
 section == "metadata:" && /^  namespace: / { namespace = $2 }
+section == "metadata:" && /^    kb-rs-namespace: / { marked_namespace = $2 }
 section == "spec:" && /^  names:$/ { has_names = 1 }
 subsection == "webhook:" && /^          name: / { converter_name = $2 }
 subsection == "webhook:" && /^          namespace: / { converter_namespace = $2 }
@@ -36,9 +41,13 @@ ENVIRON["ENCODED_CA_BUNDLE"] != "" && /^(  |      )clientConfig:$/ {
 
 END {
   for (crd in converters) {
-    if (converters[crd] in services) continue
-    print "error: " crd " would be converted by the Service " converters[crd] ", which CONFIG does not have;" > "/dev/stderr"
-    print "add config/crd (and config/crd/foreign, if there is one) to your overlay's resources" > "/dev/stderr"
+    if (!(converters[crd] in services)) {
+      problem = crd " would be converted by " converters[crd] ", a Service that CONFIG does not have" \
+        "; add config/crd (and any config/crd/foreign) to your overlay's resources"
+    }
+  }
+  if (problem != "") {
+    print "error: " problem > "/dev/stderr"
     exit 1
   }
 }

@@ -67,6 +67,18 @@ fn by_kustomize_an_overlay_helm_and_make() {
         format!("// +kubebuilder:rbac:groups=core,resources=secrets,verbs=list{place}\n")
     });
     project.write("src/state.rs", state.clone() + &grants.concat());
+    cluster
+        .run_in(&project, "make deploy CONFIG=overlay")
+        .fails("belongs in default");
+    project.write(
+        "overlay/namespaces.yaml",
+        project.read("config/default/namespaces.yaml"),
+    );
+    project.replace(
+        "overlay/kustomization.yaml",
+        "labels:",
+        "transformers: [namespaces.yaml]\nlabels:",
+    );
     let steps = cluster.run_in(&project, "make deploy CONFIG=overlay").ok();
     let position = |step: &str| {
         steps
@@ -176,7 +188,8 @@ fn the_image_goes_to_the_server_and_only_when_it_is_given() {
 images: [{name: hooks, newName: example.com/hooks, newTag: '7'}]
 patches:
 - target: {kind: Deployment}
-  patch: '[{op: add, path: /spec/template/spec/containers/0, value: {name: proxy, image: envoy}}]'
+  patch: |
+    - {op: add, path: /spec/template/spec/containers/0, value: {name: proxy, image: envoy}}
 ";
     project.write("overlay/kustomization.yaml", overlay);
     for (flag, image) in [("", "example.com/hooks:7"), ("IMG=other:1", "other:1")] {
