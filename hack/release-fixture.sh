@@ -16,4 +16,4 @@ kb-rs create webhook --workloads --name images --enforcement warn
 sed -i.orig 's/replicas: 2/replicas: 3/' config/manager/manager.yaml
 rm config/manager/manager.yaml.orig
 mkdir -p "$(dirname "$archive")"
-tar -czf "$archive" .
+tar -czf "$archive" --owner=0 --group=0 .

@@ -29,10 +29,10 @@ jobs:
           path: upstream/cert-manager
       - name: Lay out the outside data
         run: |
-          mkdir -p shared/api-fixtures shared/crds
+          mkdir -p shared/api-fixtures shared/crds shared/reviews
           cp upstream/api/testdata/HEAD/*.json shared/api-fixtures/
           cp upstream/cert-manager/deploy/crds/cert-manager.io_{certificates,issuers}.yaml shared/crds/
-          cp -R kb-rs/benches/reviews shared/reviews
+          cp kb-rs/benches/reviews/*.json kb-rs/tests/fixtures/reviews/*.json shared/reviews/
       - uses: actions/setup-go@v6
         with:
           go-version: stable
