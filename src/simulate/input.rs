@@ -123,7 +123,7 @@ fn parse(text: &str) -> Result<Vec<Value>> {
 
 fn explain(name: &str, text: &str, error: &str) -> anyhow::Error {
     // The parsers name their limits in their own terms.
-    if error.contains("recursion limit") || error.contains("budget") {
+    if error.contains("recursion limit") || error.contains("too complex") {
         return anyhow!(
             "{name} nests deeper than {} levels, or its aliases expand to more than a million \
              nodes; simplify it",
