@@ -61,7 +61,7 @@ fn what_an_edit_loses_invents_or_mistypes_is_named() {
         with_edit(|object| object["spec"] = json!({}))
     });
     assert_fails("metadata.annotations.note is lost", || {
-        with_edit(|object| object["metadata"] = json!({}))
+        with_edit(|object| object["metadata"]["annotations"] = json!({}))
     });
     assert_fails("spec.timeout gets a value that v2 does not allow", || {
         with_edit(|object| object["spec"]["timeout"] = json!(1));
