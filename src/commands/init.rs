@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +10,7 @@ use super::{Outcome, Switch};
 use crate::console::{self, BOLD};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
-use crate::plan::{LOCK_FILE, Plan};
+use crate::plan::{LOCK_FILE, Merged, Plan};
 use crate::project::{Project, dependencies, generate, settings_file, upgrade};
 use crate::say;
 
@@ -76,10 +77,10 @@ impl Init {
 
         let settings = self.apply_flags(Settings::new(self.name(&root)?, "my.domain".parse()?));
         let mut plan = Plan::new(&root);
-        upgrade::merge_scaffold(&mut plan, &settings)?;
+        let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
         upgrade::replace_runtime(&mut plan, true)?;
         plan.write(LOCK_FILE, "")?;
-        refuse_overwriting(&plan, &settings)?;
+        refuse_overwriting(&plan, &merged)?;
         generate::plan_from_markers(&mut plan, &settings)?;
         self.writing.apply(&plan)?;
 
@@ -138,24 +139,20 @@ impl Init {
     }
 }
 
-fn refuse_overwriting(plan: &Plan, settings: &Settings) -> Result<()> {
-    let scaffold = crate::scaffold::project(settings)?;
-    let mut in_the_way: Vec<_> = plan
+fn refuse_overwriting(plan: &Plan, merged: &Merged) -> Result<()> {
+    let changed = plan
         .changes()
         .iter()
-        .filter(|(_, change)| change.before.is_some())
-        .map(|(path, _)| path.clone())
+        .filter(|(_, change)| change.before.is_some());
+    let in_the_way: BTreeSet<_> = changed
+        .map(|(path, _)| path)
+        .chain(&merged.conflicts)
+        .cloned()
         .collect();
-    // A merge into an empty or overlapping file can leave it unchanged, and so unlisted.
-    for (path, text) in &scaffold {
-        if plan.read(path)?.as_ref() != Some(text) && !in_the_way.contains(path) {
-            in_the_way.push(path.clone());
-        }
-    }
     ensure!(
         in_the_way.is_empty(),
         "a new project would overwrite {}; move what is in the way, or run `kb-rs init NEW_FOLDER`",
-        in_the_way.join(", ")
+        Vec::from_iter(in_the_way).join(", ")
     );
     Ok(())
 }

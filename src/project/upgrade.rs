@@ -82,7 +82,8 @@ pub fn merge_scaffold(plan: &mut Plan, settings: &Settings) -> Result<Merged> {
 pub fn replace_runtime(plan: &mut Plan, force: bool) -> Result<()> {
     let runtime = scaffold::runtime();
     let recorded = plan.read(RUNTIME_DIGESTS)?.unwrap_or_default();
-    if recorded == digests(&runtime) && !force {
+    let current = digests(&runtime);
+    if recorded == current && !force {
         for (path, text) in &runtime {
             if plan.read(path)?.is_none() {
                 plan.write(path, text)?;
@@ -95,12 +96,12 @@ pub fn replace_runtime(plan: &mut Plan, force: bool) -> Result<()> {
     paths.extend(runtime.keys().cloned());
     let mut edited = Vec::new();
     for path in paths {
-        let current = plan.read(&path)?;
+        let on_disk = plan.read(&path)?;
         let is_as_written = |text: &String| {
             recorded.contains(&format!("{}  {path}\n", text::digest(text)))
                 || runtime.get(&path) == Some(text)
         };
-        if !current.as_ref().is_none_or(is_as_written) {
+        if !on_disk.as_ref().is_none_or(is_as_written) {
             edited.push(path.clone());
         }
         match runtime.get(&path) {
@@ -115,5 +116,5 @@ pub fn replace_runtime(plan: &mut Plan, force: bool) -> Result<()> {
             edited.join(", ")
         );
     }
-    plan.write(RUNTIME_DIGESTS, digests(&runtime))
+    plan.write(RUNTIME_DIGESTS, current)
 }
