@@ -91,8 +91,8 @@ impl Installed {
 
 /// Installs the server's ServiceAccount with the generated roles, and gives a token for it.
 pub fn access(api: &Api, build: &Build, roles: &mut Installed) -> Result<String> {
-    let placement = build.placement.clone();
-    let objects = manifests::access(&build.blueprint, &placement);
+    let placement = &build.placement;
+    let objects = manifests::access(&build.blueprint, placement);
     let named = objects
         .iter()
         .filter_map(|object| object["metadata"]["namespace"].as_str());
@@ -106,7 +106,7 @@ pub fn access(api: &Api, build: &Build, roles: &mut Installed) -> Result<String>
         )?;
     }
     let metadata =
-        json!({"name": manifests::service_account(&placement), "namespace": placement.namespace});
+        json!({"name": manifests::service_account(placement), "namespace": placement.namespace});
     let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
     put(api, &account)?;
     roles.replace(api, &objects)?;

@@ -93,21 +93,19 @@ fn describe(line: &str) -> Option<String> {
     };
     let subject = match field("message").as_str() {
         message if ROUTINE.contains(&message) => return None,
-        // A Namespace is said to be in itself.
-        "decision" if field("kind") == "Namespace" => {
-            format!(
-                "{} {} {}",
-                field("operation"),
-                joined(["kind", "subresource"]),
+        "decision" => {
+            // A Namespace is said to be in itself.
+            let name = if field("kind") == "Namespace" {
                 field("name")
+            } else {
+                joined(["namespace", "name"])
+            };
+            format!(
+                "{} {} {name}",
+                field("operation"),
+                joined(["kind", "subresource"])
             )
         }
-        "decision" => format!(
-            "{} {} {}",
-            field("operation"),
-            joined(["kind", "subresource"]),
-            joined(["namespace", "name"])
-        ),
         "conversion" => match field("objects").as_str() {
             "1" => "1 object".to_owned(),
             count => format!("{count} objects"),

@@ -77,6 +77,9 @@ pub fn refresh(project: &Project) -> Result<Blueprint> {
 
 /// As [`refresh`], for the CRDs, given the project's `binary`.
 pub fn refresh_crds(project: &Project, blueprint: &Blueprint, binary: &Path) -> Result<()> {
+    if blueprint.own_crds().is_empty() {
+        return Ok(());
+    }
     let mut plan = project.plan();
     let crds = render::crds::merge_versions(blueprint, cargo::print_crds(binary)?)?;
     plan_rendered(&mut plan, &project.settings, blueprint, &crds)?;

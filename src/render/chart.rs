@@ -18,9 +18,7 @@ pub fn data(inputs: &Inputs) -> Result<String> {
         namespace: "<kb-rs:namespace>".to_owned(),
         prefix: "<kb-rs:fullname>-".to_owned(),
     };
-    let own = blueprint.own_names(inputs.settings, &release.namespace, |name| {
-        format!("{}{name}", release.prefix)
-    });
+    let own = blueprint.installed_names(inputs.settings, &release);
     let rbac = manifests::access(blueprint, &release);
     let converted = blueprint.converted_crds();
     let wired = |crd: &Value| {
