@@ -1,8 +1,11 @@
 //! `init`, `create webhook`, and a real API server calling the result.
 
+use std::os::unix::process::CommandExt;
+
+use kb_rs::cluster::{Process, free_ports, wait_until};
 use serde_json::json;
 
-use crate::support::{Cluster, Project, assert_contains, deployment, pod};
+use crate::support::{Cluster, Project, assert_contains, command, deployment, http_get, pod};
 
 #[test]
 fn a_new_project_is_clean_and_its_rules_are_enforced() {
@@ -97,4 +100,23 @@ fn a_new_project_is_clean_and_its_rules_are_enforced() {
         cluster.metric(r#"kb_webhook_requests_total{webhook="/check-pods",outcome="denied"}"#),
         1.0
     );
+}
+
+#[test]
+fn make_run_serves_a_fresh_scaffold_with_no_certificate_to_make() {
+    let [webhook, health, metrics] = free_ports().unwrap();
+    let ports = format!("--webhook-port {webhook} --health-port {health} --metrics-port {metrics}");
+    let project = Project::init("make-run", &ports);
+    project.build();
+
+    let mut make = command(&project.root, "make run");
+    let mut running = Process::start(make.process_group(0), &project.root.join("log")).unwrap();
+    // Readiness means that a handshake would succeed.
+    let ready = wait_until("the server", || {
+        running.ensure_running()?;
+        Ok(http_get(health, "/readyz").is_ok_and(|reply| reply.starts_with("HTTP/1.1 200")))
+    });
+    project.run(&format!("bash -c 'kill -- -{}'", running.child().id()));
+    ready.unwrap();
+    assert_contains(&running.log(), &format!("127.0.0.1:{webhook}"));
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use cluster::{Cluster, deployment, pod};
 pub use command::{Ran, command, run};
+pub use node::http_get;
 pub use project::Project;
 use serde_json::Value;
 
