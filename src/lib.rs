@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod commands;
 pub mod console;
 pub mod dev;
+pub mod input;
 pub mod interrupt;
 pub mod markers;
 pub mod model;

@@ -1,8 +1,13 @@
 //! The one place that reads and writes YAML, agreeing with kubectl on what a bare scalar means.
 
 use anyhow::{Result, anyhow};
+pub use document::Document;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_saphyr::{DuplicateKeyPolicy, Options};
+
+#[path = "../runtime/src/testing/yaml_document.rs"]
+mod document;
 
 /// How deep a document may nest.
 pub const MAX_DEPTH: usize = 100;
@@ -12,9 +17,22 @@ const MAX_REPLAYED: usize = 1_000_000;
 
 /// Parses every document of `text`, leaving out empty ones.
 pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
+    parse(text, options(text))
+}
+
+/// As [`parse_all`], for a manifest: keys too mean what they mean to kubectl.
+pub fn parse_as_kubectl(text: &str) -> Result<Vec<Document>> {
+    let mut options = options(text);
+    // Otherwise a bare key such as `on` would stay text.
+    options.no_schema = true;
+    options.duplicate_keys = DuplicateKeyPolicy::PassThrough;
+    parse(text, options)
+}
+
+fn options(text: &str) -> Options {
     // Callers bound the text, so only what can outgrow it needs a budget of its own.
     let nodes = 2 * text.len() + MAX_REPLAYED;
-    let options = serde_saphyr::options! {
+    serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
         budget: serde_saphyr::budget! {
@@ -26,7 +44,10 @@ pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPLAYED },
-    };
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str, options: Options) -> Result<Vec<T>> {
     serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
         anyhow!(
             "{}",

@@ -32,6 +32,7 @@ pub mod conversion;
 mod handler;
 mod json;
 mod memory;
+mod panics;
 mod patch;
 pub mod prelude;
 mod process;

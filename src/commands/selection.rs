@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::Switch;
+use crate::input;
 use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::{Resource, is_built_in};
 use crate::model::lookup::{Found, Known, Query};
@@ -14,9 +15,7 @@ use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
 use crate::model::stub::{Identity, Subject};
 use crate::model::webhook::Phase;
-use crate::plan::MAX_FILE_SIZE;
 use crate::scaffold::imported::Imported;
-use crate::{text, yaml};
 
 #[derive(Args)]
 pub struct Selection {
@@ -92,11 +91,8 @@ impl Selection {
             self.kind.len() <= 1,
             "--crd gives the types of one kind; pass one --kind, or leave --crd out"
         );
-        let text = text::read(path, MAX_FILE_SIZE)?;
-        let imported = yaml::parse_all(&text).and_then(|documents| {
-            Imported::pick(&documents, self.kind.first(), self.version.as_ref())
-        });
-        imported
+        let objects = input::read_file(path)?;
+        Imported::pick(&objects, self.kind.first(), self.version.as_ref())
             .map(Some)
             .with_context(|| format!("cannot use {}", path.display()))
     }

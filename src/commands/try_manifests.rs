@@ -6,11 +6,12 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::Outcome;
+use crate::input::{self, Depth, STDIN};
 use crate::model::names::Label;
 use crate::model::rule::Operation;
 use crate::project::{Project, cargo, generate};
 use crate::simulate::report::{self, Detail, Tally};
-use crate::simulate::{self, Chain, Depth, Kinds, STDIN, Server, Shape, User, Verdict, World};
+use crate::simulate::{self, Chain, Kinds, Server, Shape, User, Verdict, World};
 use crate::{say, yaml};
 
 /// Run manifests through the webhooks, with no cluster
@@ -87,10 +88,10 @@ impl Try {
         } else {
             Depth::Folder
         };
-        let objects = simulate::read(&self.filename, depth)?;
+        let objects = input::read(&self.filename, depth)?;
         let (old, with) = (
-            simulate::read(&self.old, depth)?,
-            simulate::read(&self.with, depth)?,
+            input::read(&self.old, depth)?,
+            input::read(&self.with, depth)?,
         );
         ensure!(
             !objects.is_empty(),

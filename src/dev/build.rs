@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
+use crate::input::{self, Depth};
 use crate::model::blueprint::Blueprint;
+use crate::model::crd::is_crd;
 use crate::model::settings::{Placement, Settings};
 use crate::project::{Project, cargo, generate};
-use crate::yaml;
 
 /// Where CRDs are taken from: the project's own, and any that its owner has put beside them.
 pub const CRD_FOLDER: &str = "config/crd/bases";
@@ -30,23 +31,15 @@ impl Build {
         let project = Project::open(root)?;
         generate::refresh_crds(&project, &blueprint, &binary)?;
 
-        let plan = project.plan();
         let mut crds = Vec::new();
-        for path in plan.files_under(CRD_FOLDER)? {
-            if [".yaml", ".yml", ".json"]
-                .iter()
-                .any(|end| path.ends_with(end))
-            {
-                let text = plan.read(&path)?.unwrap_or_default();
-                crds.extend(
-                    yaml::parse_all::<Value>(&text)
-                        .with_context(|| format!("cannot parse {path}"))?,
-                );
+        let folder = root.join(CRD_FOLDER);
+        if folder.is_dir() {
+            for file in input::manifests_in(&folder, Depth::Tree)? {
+                crds.extend(input::read_file(&file)?.into_iter().filter(is_crd));
             }
         }
-        crds.retain(|object| object["kind"] == "CustomResourceDefinition");
         Ok(Self {
-            placement: generate::placement(&plan, &project.settings)?,
+            placement: generate::placement(&project.plan(), &project.settings)?,
             settings: project.settings,
             blueprint,
             crds,

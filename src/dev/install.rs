@@ -11,7 +11,8 @@ use crate::cluster::{Api, wait_until};
 use crate::console;
 use crate::model::blueprint::CONVERSION_PATH;
 use crate::model::catalogue::BUILT_IN;
-use crate::render::{crds, manifests};
+use crate::model::crd::name_of;
+use crate::render::manifests;
 
 const TOKEN_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
 
@@ -124,7 +125,7 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
     let converted = build.blueprint.converted_crds();
     for crd in &build.crds {
         let mut crd = crd.clone();
-        crd["spec"]["conversion"] = if converted.contains(crds::name_of(&crd)) {
+        crd["spec"]["conversion"] = if converted.contains(name_of(&crd)) {
             let webhook = json!({
                 "conversionReviewVersions": ["v1"],
                 "clientConfig": endpoint.client_config(CONVERSION_PATH),
@@ -136,7 +137,7 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
         put(api, &crd)?;
     }
     for crd in &build.crds {
-        wait_until(&format!("the CRD {}", crds::name_of(crd)), || {
+        wait_until(&format!("the CRD {}", name_of(crd)), || {
             let stored = api.get(&path(crd)?)?;
             let mut conditions = stored["status"]["conditions"]
                 .as_array()
@@ -151,7 +152,7 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
 /// Warns of each CRD that the project converts, but that is not among its files.
 pub fn warn_of_missing_crds(build: &Build) {
     for name in build.blueprint.converted_crds() {
-        if !build.crds.iter().any(|crd| crds::name_of(crd) == name) {
+        if !build.crds.iter().any(|crd| name_of(crd) == name) {
             console::warning(format!(
                 "the CRD {name} is not installed, so nothing is converted; put a copy in \
                  {CRD_FOLDER}"

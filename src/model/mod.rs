@@ -2,6 +2,7 @@
 
 pub mod blueprint;
 pub mod catalogue;
+pub mod crd;
 pub mod exemption;
 pub mod lookup;
 pub mod names;

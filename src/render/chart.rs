@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{GENERATED, Inputs, Placement, crds, manifests};
+use crate::model::crd::name_of;
 use crate::model::webhook::Phase;
 use crate::yaml;
 
@@ -23,8 +24,8 @@ pub fn data(inputs: &Inputs) -> Result<String> {
     let converted = blueprint.converted_crds();
     let wired = |crd: &Value| {
         let mut crd = crd.clone();
-        if converted.contains(crds::name_of(&crd)) {
-            let mut patch = crds::conversion_patch(crds::name_of(&crd), &release);
+        if converted.contains(name_of(&crd)) {
+            let mut patch = crds::conversion_patch(name_of(&crd), &release);
             crd["spec"]["conversion"] = patch["spec"]["conversion"].take();
             for (key, value) in patch["metadata"]["annotations"]
                 .as_object()

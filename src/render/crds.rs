@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Inputs, Placement, yaml_file};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
+use crate::model::crd::name_of;
 use crate::model::names::shorten;
 use crate::model::settings::Certs;
 use crate::model::webhook::SERVICE_PLACEHOLDER;
@@ -25,11 +26,6 @@ fn base_path(crd: &str) -> String {
 /// The files that hold the project's own CRDs.
 pub fn own_paths(blueprint: &Blueprint) -> impl Iterator<Item = String> {
     blueprint.own_crds().into_iter().map(|crd| base_path(&crd))
-}
-
-/// The name of `crd`.
-pub fn name_of(crd: &Value) -> &str {
-    crd["metadata"]["name"].as_str().unwrap_or_default()
 }
 
 /// One CRD for each kind, from one for each version. Markers say which are stored and served.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{structs, templates};
 use crate::model::catalogue::Resource;
+use crate::model::crd;
 use crate::model::names::{Kind, Version};
 use crate::model::rust::type_name;
 use crate::model::suggest::choose;
@@ -17,20 +18,9 @@ pub struct Imported {
 }
 
 impl Imported {
-    /// Picks the CRD for `kind` among `documents`, and its `version`, by default the stored one.
-    pub fn pick(
-        documents: &[Value],
-        kind: Option<&Kind>,
-        version: Option<&Version>,
-    ) -> Result<Self> {
-        let objects = documents.iter().flat_map(|document| {
-            document["items"]
-                .as_array()
-                .map_or(std::slice::from_ref(document), Vec::as_slice)
-        });
-        let crds: Vec<_> = objects
-            .filter(|object| object["kind"] == "CustomResourceDefinition")
-            .collect();
+    /// Picks the CRD for `kind` among `objects`, and its `version`, by default the stored one.
+    pub fn pick(objects: &[Value], kind: Option<&Kind>, version: Option<&Version>) -> Result<Self> {
+        let crds: Vec<_> = objects.iter().filter(|it| crd::is_crd(it)).collect();
         ensure!(
             !crds.is_empty(),
             "it holds no CustomResourceDefinition; save one with `kubectl get crd NAME -o yaml`"
@@ -58,46 +48,21 @@ impl Imported {
                 )
             );
         };
-        ensure!(
-            crd["apiVersion"] == "apiextensions.k8s.io/v1",
-            "its CRD is not apiextensions.k8s.io/v1; save the current form with `kubectl get crd \
-             NAME -o yaml`"
-        );
-
-        let spec = &crd["spec"];
-        let versions = spec["versions"].as_array().map_or(&[][..], Vec::as_slice);
-        let entry = versions.iter().find(|entry| {
-            version.map_or(entry["storage"] == true, |version| {
-                entry["name"] == **version
-            })
+        let versions = crd::versions(crd)?;
+        let chosen = versions.iter().find(|each| match version {
+            Some(version) => each.resource.version == *version,
+            None => each.is_stored,
         });
-        let entry = entry.with_context(|| {
+        let chosen = chosen.with_context(|| {
+            let names = versions.iter().map(|each| &*each.resource.version);
             format!(
                 "its CRD has no such version; pass --version and {}",
-                choose(
-                    "",
-                    versions.iter().filter_map(|entry| entry["name"].as_str())
-                )
+                choose("", names)
             )
         })?;
-        let text = |value: &Value, field: &str| {
-            value
-                .as_str()
-                .filter(|text| !text.is_empty())
-                .map(str::to_owned)
-                .with_context(|| format!("its CRD has no `{field}`"))
-        };
-        let resource = Resource::custom(
-            text(&spec["group"], "spec.group")?.parse()?,
-            text(&entry["name"], "spec.versions.name")?.parse()?,
-            text(&spec["names"]["kind"], "spec.names.kind")?.parse()?,
-            text(&spec["names"]["plural"], "spec.names.plural")?.parse()?,
-            text(&spec["scope"], "spec.scope")? == "Namespaced",
-            None,
-        );
         Ok(Self {
-            resource,
-            schema: entry["schema"]["openAPIV3Schema"].clone(),
+            resource: chosen.resource.clone(),
+            schema: chosen.schema.clone(),
         })
     }
 

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::decision::{Decision, Outcome, Step, Verdict};
 use super::diff;
 use super::matching::{Hook, Match};
-use super::object::text;
 use super::request::Request;
-use super::server::{Answer, Server};
+use super::server::{Answer, Missing, Server};
 use super::world::World;
+use crate::input::text;
 use crate::model::blueprint::Blueprint;
 use crate::model::exemption::OwnNames;
 use crate::model::webhook::{FailurePolicy, Phase, ReinvocationPolicy};
@@ -177,13 +177,9 @@ fn call<'a>(
     } = server
         .ask(&hook.registration.path, timeout, request.review())
         .with_context(|| format!("cannot call {} for {request}", hook.webhook.name))?;
-    if !missing.is_empty() && !world.is_complete() {
-        let reasons = missing.iter().map(|path| {
-            format!(
-                "its handler reads {path}; supply that with --with, or if there is no such object, say so with an empty file"
-            )
-        });
-        return Ok(step(hook, Outcome::Undetermined, reasons.collect()));
+    let lacking = lacking(&missing);
+    if !lacking.is_empty() && !world.is_complete() {
+        return Ok(step(hook, Outcome::Undetermined, lacking));
     }
     // The runtime cannot stop a handler that blocks, but the API server would not wait for it.
     if start.elapsed() > timeout {
@@ -216,6 +212,17 @@ fn call<'a>(
         }
     }
     Ok(step)
+}
+
+/// What to supply for each read that found nothing.
+fn lacking(missing: &Missing) -> Vec<String> {
+    let advice =
+        "supply that with --with, or if there is no such object, say so with an empty file";
+    let by_state = missing.state.iter().map(|path| ("`State::new`", path));
+    let by_handler = missing.handler.iter().map(|path| ("its handler", path));
+    (by_state.chain(by_handler))
+        .map(|(reader, path)| format!("{reader} reads {path}; {advice}"))
+        .collect()
 }
 
 /// The patch that `encoded` holds, and what it makes of `object`.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::object::text;
+use crate::input::text;
 use crate::yaml;
 
 /// kubectl keeps a copy of the whole object here, a Secret's values included.

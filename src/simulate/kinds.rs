@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::object::{Object, text};
+use crate::input::{Object, text};
 use crate::model::blueprint::{Blueprint, Registration};
 use crate::model::catalogue::{BUILT_IN, Resource, is_built_in};
+use crate::model::crd;
 use crate::model::names::{Kind, Plural};
 use crate::model::rule::split_resource;
 use crate::model::suggest::nearest;
@@ -46,10 +47,9 @@ impl<'a> Kinds<'a> {
         let mut custom: Vec<_> = (blueprint.kinds.iter())
             .map(|kind| kind.resource.clone())
             .collect();
-        for object in objects {
-            if object.is("apiextensions.k8s.io", "CustomResourceDefinition") {
-                custom.extend(defined_by(object).with_context(|| object.source.clone())?);
-            }
+        for object in objects.into_iter().filter(|it| crd::is_crd(it.json())) {
+            let versions = crd::versions(object.json()).with_context(|| object.source.clone())?;
+            custom.extend(versions.into_iter().map(|version| version.resource));
         }
         Ok(Self {
             registrations: &blueprint.registrations,
@@ -146,20 +146,4 @@ pub fn kind_in_path<'a>(registration: &'a Registration, group: &str) -> Option<&
     );
     let version_and_kind = registration.path.strip_prefix(&prefix)?;
     version_and_kind.split('-').nth(1)
-}
-
-fn defined_by(crd: &Object) -> Result<Vec<Resource>> {
-    let spec = &crd.json()["spec"];
-    let versions = spec["versions"].as_array().into_iter().flatten();
-    let resources = versions.map(|version| {
-        Ok(Resource::custom(
-            text(&spec["group"]).parse()?,
-            text(&version["name"]).parse()?,
-            text(&spec["names"]["kind"]).parse()?,
-            text(&spec["names"]["plural"]).parse()?,
-            spec["scope"] != "Cluster",
-            None,
-        ))
-    });
-    resources.collect()
 }

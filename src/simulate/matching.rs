@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::conditions::{Condition, Truth, Variables};
 use super::kinds::kind_in_path;
-use super::object::labels;
 use super::request::Request;
 use super::world::World;
+use crate::input::labels;
 use crate::model::blueprint::Registration;
 use crate::model::catalogue::{BUILT_IN, Resource};
 use crate::model::exemption::{CONDITION_NAMES, NAMESPACE_NAME_LABEL, OwnNames};

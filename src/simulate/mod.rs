@@ -6,10 +6,8 @@ mod chain;
 mod conditions;
 mod decision;
 mod diff;
-mod input;
 mod kinds;
 mod matching;
-mod object;
 pub mod report;
 mod request;
 mod server;
@@ -17,7 +15,6 @@ mod world;
 
 pub use chain::Chain;
 pub use decision::{Decision, Verdict};
-pub use input::{Depth, STDIN, read};
 pub use kinds::Kinds;
 pub use request::{Shape, User, requests};
 pub use server::Server;

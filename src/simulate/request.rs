@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::kinds::{Kinds, Target};
-use super::object::{Object, ensure_text_map, text};
+use super::world::Stored;
+use crate::input::{Object, ensure_text_map, text};
 use crate::model::catalogue::{BUILT_IN, Resource};
 use crate::model::exemption::NAMESPACE_NAME_LABEL;
 use crate::model::names::Label;
@@ -84,16 +85,18 @@ pub fn requests(
     others: Vec<Object>,
     kinds: &Kinds,
     shape: &Shape,
-) -> Result<(Vec<Request>, Vec<Value>)> {
+) -> Result<(Vec<Request>, Vec<Stored>)> {
     let decode = |object: Object| {
         let source = object.source.clone();
         Decoded::new(object, kinds, shape.namespace.as_ref()).context(source)
     };
     let old = old.into_iter().map(decode).collect::<Result<Vec<_>>>()?;
     let old_by_identity: HashMap<_, _> = old.iter().map(|old| (old.identity(), old)).collect();
-    let others = others.into_iter().map(|object| Ok(decode(object)?.json));
+    let others = others
+        .into_iter()
+        .map(|object| Ok(decode(object)?.stored()));
     let mut stored = others.collect::<Result<Vec<_>>>()?;
-    stored.extend(old.iter().map(|old| old.json.clone()));
+    stored.extend(old.iter().map(Decoded::stored));
     let mut uses_old = false;
     let mut requests = Vec::new();
     for object in objects {
@@ -104,7 +107,7 @@ pub fn requests(
             let new = decode(object)?;
             let before = old_by_identity.get(&new.identity()).copied();
             uses_old |= before.is_some();
-            stored.push(new.json.clone());
+            stored.push(new.stored());
             Request::new(new, before, shape)
         };
         requests.push(request.context(source)?);
@@ -150,6 +153,13 @@ impl Decoded {
             target,
             json,
         })
+    }
+
+    fn stored(&self) -> Stored {
+        Stored {
+            plural: self.target.resource.plural.clone(),
+            object: self.json.clone(),
+        }
     }
 
     fn identity(&self) -> [String; 4] {

@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+use super::world::Stored;
 use crate::console;
 use crate::project::cargo;
 
@@ -34,14 +36,22 @@ pub struct Server {
 #[derive(Deserialize)]
 pub(super) struct Answer {
     pub status: u16,
-    /// The URL paths of the client's reads that found nothing.
-    pub missing: Vec<String>,
+    pub missing: Missing,
     pub body: Value,
+}
+
+/// The URL paths of the client's reads that found nothing.
+#[derive(Deserialize)]
+pub(super) struct Missing {
+    /// Those at start-up, and watches, whose results the state may have kept.
+    pub state: Vec<String>,
+    /// Those during this call.
+    pub handler: Vec<String>,
 }
 
 impl Server {
     /// Starts `binary` with a client that reads `objects`, and no way to reach a cluster.
-    pub fn start(binary: &Path, objects: &[Value]) -> Result<Self> {
+    pub fn start(binary: &Path, objects: &[Stored]) -> Result<Self> {
         let empty_kubeconfig = NamedTempFile::new().context("cannot make a temporary file")?;
         let mut child = cargo::confined(binary, empty_kubeconfig.path())
             .arg("--stdio")
@@ -72,10 +82,9 @@ impl Server {
             readers,
             _empty_kubeconfig: empty_kubeconfig,
         };
-        // Any path gets an answer once the state is built, so no webhook's timeout pays for that.
-        let lines = format!("{}\n?\n", serde_json::to_string(objects)?);
+        // The answer comes once the state is built, so no webhook's timeout pays for that.
         server
-            .exchange(&lines, LONGEST_START)
+            .exchange::<IgnoredAny>(&serde_json::to_string(objects)?, LONGEST_START)
             .context("cannot start the project's server")?;
         Ok(server)
     }
@@ -83,13 +92,13 @@ impl Server {
     /// Sends `review` to the webhook at `path`.
     pub(super) fn ask(&mut self, path: &str, timeout: Duration, review: &Value) -> Result<Answer> {
         let review = serde_json::to_string(review)?;
-        let line = format!("{path}?timeout={}s {review}\n", timeout.as_secs());
+        let line = format!("{path}?timeout={}s {review}", timeout.as_secs());
         self.exchange(&line, timeout + GRACE)
     }
 
-    fn exchange(&mut self, lines: &str, patience: Duration) -> Result<Answer> {
+    fn exchange<T: DeserializeOwned>(&mut self, line: &str, patience: Duration) -> Result<T> {
         // This fails only if the binary has ended, which the wait below reports.
-        _ = self.input.write_all(lines.as_bytes());
+        _ = writeln!(self.input, "{line}");
         match self.records.recv_timeout(patience) {
             Ok(record) => serde_json::from_slice(&record)
                 .context("the project's binary gave an unreadable answer; run `kb-rs update`"),

@@ -2,11 +2,21 @@
 
 use std::collections::HashMap;
 
+use serde::Serialize;
 use serde_json::Value;
 
-use super::object::{labels, text};
+use crate::input::{labels, text};
 use crate::model::exemption::NAMESPACE_NAME_LABEL;
+use crate::model::names::Plural;
 use crate::model::selector::Labels;
+
+/// An object that the cluster holds.
+#[derive(Serialize)]
+pub struct Stored {
+    /// The name of its collection in a URL.
+    pub(super) plural: Plural,
+    pub(super) object: Value,
+}
 
 /// What is known about the cluster that requests go to.
 pub struct World {
@@ -16,12 +26,12 @@ pub struct World {
 
 impl World {
     /// A cluster that holds `objects`, and if it `is_complete`, nothing else that a handler reads.
-    pub fn new(objects: &[Value], is_complete: bool) -> Self {
+    pub fn new(objects: &[Stored], is_complete: bool) -> Self {
         let mut world = Self {
             namespaces: HashMap::new(),
             is_complete,
         };
-        objects.iter().for_each(|object| world.store(object));
+        objects.iter().for_each(|it| world.store(&it.object));
         world
     }
 

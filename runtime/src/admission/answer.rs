@@ -202,6 +202,11 @@ impl Answer {
         }
     }
 
+    pub(crate) fn unknown_path(path: &str) -> Self {
+        let reason = format!("no webhook has the path {path}");
+        Self::turned_away(StatusCode::NOT_FOUND, reason)
+    }
+
     pub(crate) fn too_large(limit: usize) -> Self {
         let reason = format!("the body is larger than the limit of {} MiB", limit / MIB);
         Self::turned_away(StatusCode::PAYLOAD_TOO_LARGE, reason)

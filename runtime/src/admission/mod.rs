@@ -4,7 +4,6 @@ mod answer;
 mod deadline;
 mod notes;
 pub(crate) mod objects;
-pub(crate) mod panics;
 mod reply;
 mod review;
 mod route;

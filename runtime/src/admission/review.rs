@@ -195,16 +195,12 @@ fn read_request_member(
     }
 }
 
+/// As [`Reader::each_member`], naming the member in an error.
 fn each_member<'a>(
     reader: &mut Reader<'a>,
-    mut read_member: impl FnMut(&str, &mut Reader<'a>) -> Result<(), DecodeError>,
+    mut read_value: impl FnMut(&str, &mut Reader<'a>) -> Result<(), DecodeError>,
 ) -> Result<(), DecodeError> {
-    reader.expect(b'{')?;
-    let mut first = true;
-    while let Some(key) = reader.next_key(std::mem::take(&mut first))? {
-        read_member(&key, reader).map_err(|error| error.in_member(&key))?;
-    }
-    Ok(())
+    reader.each_member(|key, reader| read_value(key, reader).map_err(|error| error.in_member(key)))
 }
 
 fn read<T: DeserializeOwned>(reader: &mut Reader<'_>, into: &mut T) -> Result<(), DecodeError> {

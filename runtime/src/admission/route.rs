@@ -7,8 +7,10 @@ use futures_util::future::BoxFuture;
 
 use super::answer::{Answer, Failure};
 use super::review::ReadObject;
-use super::{Deadline, Review, panics};
+use super::{Deadline, Review};
+use crate::client::describe;
 use crate::handler::{Allow, AnyState, Cause, Notes, Refusal};
+use crate::panics;
 
 pub(crate) struct Route {
     pub(crate) path: &'static str,
@@ -107,17 +109,4 @@ impl Route {
 
 fn parsed(review: Option<Arc<Review>>) -> Arc<Review> {
     review.expect("a handler runs only after its review is parsed")
-}
-
-/// An error and its causes. kube shows an API error three times over, so that is given just once.
-fn describe(error: &anyhow::Error) -> String {
-    let mut causes = Vec::new();
-    for cause in error.chain() {
-        if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
-            causes.push(status.message.clone());
-            break;
-        }
-        causes.push(cause.to_string());
-    }
-    causes.join(": ")
 }

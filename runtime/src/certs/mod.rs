@@ -1,8 +1,10 @@
 //! Where the serving certificate comes from. Each source feeds the one [`CertificateStore`].
 
+mod certificate;
 mod files;
 pub(crate) mod managed;
 mod pair;
+pub(crate) mod rotation;
 mod store;
 mod throwaway;
 

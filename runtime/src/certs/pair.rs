@@ -7,6 +7,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 
+use super::certificate::Certificate;
+
 /// Named, because rustls panics when it has to choose and a project enables a second provider.
 #[allow(
     deprecated,
@@ -33,15 +35,12 @@ impl KeyPair {
         let key = PrivateKeyDer::from_pem_slice(key)
             .map_err(|_| anyhow!("found no unencrypted private key in PEM form"))?;
         let leaf = chain.first().context("found no certificate in PEM form")?;
-        let (_, leaf) =
-            x509_parser::parse_x509_certificate(leaf).context("the certificate is not X.509")?;
-        let not_after =
-            Timestamp::from_second(leaf.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX);
+        let leaf = Certificate::from_der(leaf.clone()).context("the certificate is not X.509")?;
         let certified = CertifiedKey::from_der(chain, key, &provider())
             .context("the key does not go with the certificate")?;
         Ok(Self {
             certified: Arc::new(certified),
-            not_after,
+            not_after: leaf.not_after,
         })
     }
 

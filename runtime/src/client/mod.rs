@@ -1,11 +1,15 @@
 //! The Kubernetes clients that handlers are given.
 
 mod address;
+mod errors;
 mod lazy;
+mod missing;
 mod offline;
 mod selectors;
 
+pub(crate) use errors::describe;
 pub(crate) use lazy::lazy_client;
+pub(crate) use missing::Missing;
 pub(crate) use offline::OfflineCluster;
 #[cfg(feature = "testing")]
-pub(crate) use offline::kind_of;
+pub(crate) use offline::Stored;

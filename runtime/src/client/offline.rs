@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use bytes::Bytes;
 use futures_util::stream::{self, StreamExt};
 use http::{Method, Response, StatusCode, Uri};
 use http_body_util::{Either, Full, StreamBody};
 use hyper::body::Frame;
-use kube::core::{ApiResource, GroupVersionKind, TypeMeta};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Missing;
 use super::address::{Address, Collection};
 use super::selectors::{fields_match, labels_match};
 use crate::admission::failure_status;
@@ -32,26 +32,27 @@ type Reply = Response<Either<Full<Bytes>, StreamBody<Events>>>;
 /// Objects by namespace, which is empty if they have none, and then by name.
 type Objects = BTreeMap<String, BTreeMap<String, Value>>;
 
+/// An object that the cluster holds.
+#[derive(Deserialize)]
+pub(crate) struct Stored {
+    /// The name of its collection in a URL.
+    pub(crate) plural: String,
+    pub(crate) object: Value,
+}
+
 pub(crate) struct OfflineCluster {
     collections: HashMap<Collection, Objects>,
-    missing: Mutex<Vec<String>>,
+    missing: Mutex<Missing>,
 }
 
 impl OfflineCluster {
-    pub(crate) fn new(objects: Vec<Value>) -> anyhow::Result<Arc<Self>> {
-        let declared_plurals = declared_plurals(&objects);
+    pub(crate) fn new(objects: Vec<Stored>) -> Arc<Self> {
         let mut collections: HashMap<_, Objects> = HashMap::new();
-        for object in objects {
-            let kind = kind_of(&object)?;
-            let guess = ApiResource::from_gvk(&kind);
-            let plural = declared_plurals
-                .get(&(kind.group, kind.kind))
-                .cloned()
-                .unwrap_or(guess.plural);
+        for Stored { plural, object } in objects {
             let metadata = |key: &str| text(&object["metadata"][key]);
             let (namespace, name) = (metadata("namespace"), metadata("name"));
             let collection = collections.entry(Collection {
-                api_version: guess.api_version,
+                api_version: text(&object["apiVersion"]),
                 plural,
             });
             collection
@@ -60,10 +61,10 @@ impl OfflineCluster {
                 .or_default()
                 .insert(name, object);
         }
-        Ok(Arc::new(Self {
+        Arc::new(Self {
             collections,
             missing: Mutex::default(),
-        }))
+        })
     }
 
     /// Builds a project's state over this cluster, and waits until it is ready, as a Service would.
@@ -78,38 +79,33 @@ impl OfflineCluster {
             ))
         });
         let readiness = Readiness::default();
-        let state = new_state
-            .build(Startup::new(
-                kube::Client::new(service, "default"),
-                readiness.clone(),
-            ))
-            .await?;
-        if tokio::time::timeout(LONGEST_WAIT_FOR_READINESS, readiness.wait())
-            .await
-            .is_err()
-        {
-            bail!(
-                "the state never became ready: {}",
-                readiness.obstacles().unwrap_or_default()
-            );
+        let startup = Startup::new(kube::Client::new(service, "default"), readiness.clone());
+        let state = new_state.build(startup).await;
+        if state.is_ok() {
+            _ = tokio::time::timeout(LONGEST_WAIT_FOR_READINESS, readiness.wait()).await;
         }
-        self.take_missing();
-        Ok(state)
+        let Missing {
+            state: lasting,
+            handler: so_far,
+        } = &mut *self.missing();
+        lasting.append(so_far);
+        match (state?, readiness.obstacles()) {
+            (_, Some(reasons)) => bail!("the state never became ready: {reasons}"),
+            (state, None) => Ok(state),
+        }
     }
 
-    /// The paths of the reads since the last call that found nothing supplied.
-    pub(crate) fn take_missing(&self) -> Vec<String> {
-        let mut missing = std::mem::take(&mut *self.missing.lock().expect("no holder panics"));
-        missing.sort();
-        missing.dedup();
-        missing
+    /// What the state lacks, and what handlers have lacked since the last call.
+    pub(crate) fn take_missing(&self) -> Missing {
+        let mut missing = self.missing();
+        Missing {
+            state: missing.state.clone(),
+            handler: std::mem::take(&mut missing.handler),
+        }
     }
 
-    fn note_missing(&self, uri: &Uri) {
-        self.missing
-            .lock()
-            .expect("no holder panics")
-            .push(uri.path().to_owned());
+    fn missing(&self) -> MutexGuard<'_, Missing> {
+        self.missing.lock().expect("no holder panics")
     }
 
     fn reply(&self, method: &Method, uri: &Uri) -> Reply {
@@ -124,7 +120,7 @@ impl OfflineCluster {
             None => Some(self.list(&address, uri)),
         });
         found.unwrap_or_else(|| {
-            self.note_missing(uri);
+            self.missing().handler.insert(uri.path().to_owned());
             error(
                 StatusCode::NOT_FOUND,
                 &format!("{} is not among the objects supplied", uri.path()),
@@ -154,6 +150,9 @@ impl OfflineCluster {
         let (api_version, version) = (&address.collection.api_version, RESOURCE_VERSION);
 
         if parameter("watch") == "true" {
+            if kind.is_none() {
+                self.missing().state.insert(uri.path().to_owned());
+            }
             let streams_list = parameter("sendInitialEvents") == "true";
             let starts_afresh = streams_list || matches!(parameter("resourceVersion"), "" | "0");
             let added = items
@@ -166,7 +165,7 @@ impl OfflineCluster {
             );
         }
         if kind.is_none() {
-            self.note_missing(uri);
+            self.missing().handler.insert(uri.path().to_owned());
         }
         let list = json!({
             "apiVersion": api_version,
@@ -192,27 +191,6 @@ impl OfflineCluster {
             Some(namespace) => Box::new(objects.get(namespace).into_iter()),
         }
     }
-}
-
-/// The plural of each group and kind whose CustomResourceDefinition is among `objects`.
-fn declared_plurals(objects: &[Value]) -> HashMap<(String, String), String> {
-    (objects
-        .iter()
-        .filter(|object| object["kind"] == "CustomResourceDefinition"))
-    .map(|definition| {
-        (
-            text(&definition["spec"]["group"]),
-            &definition["spec"]["names"],
-        )
-    })
-    .map(|(group, names)| ((group, text(&names["kind"])), text(&names["plural"])))
-    .collect()
-}
-
-pub(crate) fn kind_of(object: &Value) -> anyhow::Result<GroupVersionKind> {
-    let types =
-        TypeMeta::deserialize(object).context("an object needs an apiVersion and a kind")?;
-    Ok(GroupVersionKind::try_from(types)?)
 }
 
 fn text(value: &Value) -> String {

@@ -1,8 +1,8 @@
 //! Why an object could not be converted.
 
 use super::path::Path;
-use crate::admission::panics::Panic;
 use crate::json::DecodeError;
+use crate::panics::Panic;
 
 pub(crate) struct Fault {
     /// Never quotes a value, so it can go to logs and to whoever asked for the list.

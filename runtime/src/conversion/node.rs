@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::path::Step;
-use crate::json::{self, DecodeError, Reader, Text};
+use crate::json::{self, DecodeError, Reader, Text, write_joined};
 
 type Result<T> = std::result::Result<T, DecodeError>;
 pub(super) type Members<'a> = Vec<(Cow<'a, str>, Node<'a>)>;
@@ -204,28 +204,12 @@ impl<'a> Node<'a> {
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::Text(text) => out.extend_from_slice(text.as_bytes()),
-            Self::List(items) => write_joined(out, *b"[]", items, |item, out| item.write(out)),
-            Self::Object(members) => write_joined(out, *b"{}", members, |(key, value), out| {
+            Self::List(items) => write_joined(out, *b"[]", items, |out, item| item.write(out)),
+            Self::Object(members) => write_joined(out, *b"{}", members, |out, (key, value)| {
                 json::write(out, key);
                 out.push(b':');
                 value.write(out);
             }),
         }
     }
-}
-
-fn write_joined<T>(
-    out: &mut Vec<u8>,
-    brackets: [u8; 2],
-    entries: &[T],
-    write: fn(&T, &mut Vec<u8>),
-) {
-    out.push(brackets[0]);
-    for (index, entry) in entries.iter().enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        write(entry, out);
-    }
-    out.push(brackets[1]);
 }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use super::Converter;
 use super::fault::Fault;
 use super::node::Node;
-use crate::admission::panics;
 use crate::json::{self, DecodeError, Reader, Text, Token};
 use crate::memory::{Exhausted, Reservation};
+use crate::panics;
 
 const API_VERSION: &str = "apiextensions.k8s.io/v1";
 
@@ -68,7 +68,7 @@ impl Converter {
 
         let mut reader = Reader::new(review);
         let (mut api_version, mut uid) = (Cow::Borrowed(API_VERSION), None);
-        for_each_member(&mut reader, |key, reader| {
+        reader.each_member::<Unanswered>(|key, reader| {
             match key {
                 "apiVersion" => api_version = string(reader)?,
                 "request" => uid = batch.read_request(reader)?,
@@ -113,7 +113,7 @@ impl<'a> Batch<'a> {
         reader: &mut Reader<'a>,
     ) -> Result<Option<Cow<'a, str>>, Unanswered> {
         let (mut uid, mut desired, mut postponed) = (None, None, None);
-        for_each_member(reader, |key, reader| {
+        reader.each_member::<Unanswered>(|key, reader| {
             match (key, &desired) {
                 ("uid", _) => uid = Some(string(reader)?),
                 ("desiredAPIVersion", _) => desired = Some(string(reader)?),
@@ -172,18 +172,6 @@ impl<'a> Batch<'a> {
             }
         }
     }
-}
-
-fn for_each_member<'a>(
-    reader: &mut Reader<'a>,
-    mut read_value: impl FnMut(&str, &mut Reader<'a>) -> Result<(), Unanswered>,
-) -> Result<(), Unanswered> {
-    reader.expect(b'{')?;
-    let mut first = true;
-    while let Some(key) = reader.next_key(std::mem::take(&mut first))? {
-        read_value(&key, reader)?;
-    }
-    Ok(())
 }
 
 fn string<'a>(reader: &mut Reader<'a>) -> Result<Cow<'a, str>, DecodeError> {

@@ -14,6 +14,7 @@ pub use containers::{all_containers, containers_mut};
 pub use field_error::FieldError;
 pub use function::{Mutator, Validator};
 pub use request::{Operation, Request};
+pub(crate) use routes::Definition;
 pub use routes::Routes;
 pub use startup::Startup;
 pub(crate) use startup::{AnyState, NewState};

@@ -11,6 +11,9 @@ use super::{Mutator, Validator};
 use crate::admission::{Enforcement, Judge, Route, objects, workloads};
 use crate::conversion::{Conversion, Declare, declare};
 
+/// Gives the CRD of one version of one of the project's own kinds.
+pub(crate) type Definition = fn() -> CustomResourceDefinition;
+
 /// The handler for each URL path. `S` is the state that they share.
 ///
 /// Adding a path twice panics.
@@ -18,7 +21,7 @@ use crate::conversion::{Conversion, Declare, declare};
 pub struct Routes<S> {
     pub(crate) admission: Vec<Route>,
     pub(crate) conversions: Vec<Declare>,
-    pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
+    pub(crate) definitions: Vec<Definition>,
     state: PhantomData<fn(&S)>,
 }
 

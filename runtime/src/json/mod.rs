@@ -26,3 +26,20 @@ pub(crate) const SERDE_JSON_PRIVATE: &str = "$serde_json::private::";
 pub(crate) fn write(out: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("plain data serialises to memory");
 }
+
+/// Appends `entries` between two brackets, with commas.
+pub(crate) fn write_joined<T>(
+    out: &mut Vec<u8>,
+    [opener, closer]: [u8; 2],
+    entries: impl IntoIterator<Item = T>,
+    write_entry: impl Fn(&mut Vec<u8>, T),
+) {
+    out.push(opener);
+    for (index, entry) in entries.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_entry(out, entry);
+    }
+    out.push(closer);
+}

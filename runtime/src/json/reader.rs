@@ -125,6 +125,20 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads an object. `read_value` must read or skip the value of each key that it is given.
+    #[inline]
+    pub(crate) fn each_member<E: From<DecodeError>>(
+        &mut self,
+        mut read_value: impl FnMut(&str, &mut Self) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        self.expect(b'{')?;
+        let mut first = true;
+        while let Some(key) = self.next_key(std::mem::take(&mut first))? {
+            read_value(&key, self)?;
+        }
+        Ok(())
+    }
+
     /// Reads a key that has no escapes and no white space around it, as nearly all do.
     fn compact_key(&mut self, first: bool) -> Option<&'a str> {
         if !first && !self.has_at(self.offset, b',') {

@@ -7,7 +7,7 @@
 use serde::Serialize;
 
 use super::PatchError;
-use crate::json::{self, DecodeError, MAX_DEPTH, Reader, Text, Token};
+use crate::json::{self, DecodeError, MAX_DEPTH, Reader, Text, Token, write_joined};
 
 const HEADER: usize = 5;
 
@@ -188,20 +188,4 @@ pub(super) fn write_object<'a, T>(
         out.push(b':');
         write_value(out, value);
     });
-}
-
-fn write_joined<T>(
-    out: &mut Vec<u8>,
-    [opener, closer]: [u8; 2],
-    entries: impl Iterator<Item = T>,
-    write_entry: impl Fn(&mut Vec<u8>, T),
-) {
-    out.push(opener);
-    for (index, entry) in entries.enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        write_entry(out, entry);
-    }
-    out.push(closer);
 }

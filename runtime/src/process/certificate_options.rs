@@ -6,7 +6,8 @@ use anyhow::Context;
 use clap::Args;
 
 use super::options::duration;
-use crate::certs::managed::{Lifetimes, Service, Settings, Target};
+use crate::certs::managed::{Service, Settings, Target};
+use crate::certs::rotation::Lifetimes;
 
 #[derive(Args)]
 #[command(next_help_heading = "Self-managed certificates")]

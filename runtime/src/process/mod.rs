@@ -11,10 +11,10 @@ use std::process::ExitCode;
 use clap::Parser;
 
 pub(crate) use self::options::Options;
-use crate::admission::panics;
 use crate::certs;
 use crate::handler::{NewState, Routes, Startup};
 use crate::memory::MIB;
+use crate::panics;
 use crate::server::{self, Webhooks};
 
 /// More threads would cost memory on a large node, and API servers could not keep them busy.

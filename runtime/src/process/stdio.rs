@@ -1,8 +1,8 @@
 //! Answers reviews on standard input and output, for `kb-rs try`.
 //!
-//! The first line in is a JSON array of the objects that the client may read. Each further line
-//! is a URL path, a space and a review. Each answer is a line of its own that starts with
-//! [`RECORD_SEPARATOR`], which sets it apart from anything that a handler prints.
+//! The first line in is a JSON array of the objects that the client may read, and is answered once
+//! the state is built. Each further line is a URL path, a space and a review. Each answer is a line
+//! of its own that starts with [`RECORD_SEPARATOR`], which sets it apart from what a handler prints.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
@@ -12,7 +12,7 @@ use http::StatusCode;
 use tokio::time::Instant;
 
 use crate::admission::{Answer, Deadline, MAX_REVIEW_BYTES};
-use crate::client::OfflineCluster;
+use crate::client::{self, Missing, OfflineCluster};
 use crate::json;
 use crate::server::Webhooks;
 
@@ -26,34 +26,31 @@ pub(super) async fn serve(webhooks: Webhooks) -> anyhow::Result<()> {
     };
     let objects =
         serde_json::from_str(&objects).context("the first line is not a JSON array of objects")?;
-    let cluster = OfflineCluster::new(objects)?;
-    let state = cluster.start(webhooks.new_state).await?;
-    let routes: HashMap<_, _> = webhooks
-        .admission
-        .iter()
+    let cluster = OfflineCluster::new(objects);
+    let state = cluster.start(webhooks.new_state).await;
+    let missing = cluster.take_missing();
+    // If it may only have lacked an object, each answer says which.
+    if state.is_err() && missing.state.is_empty() {
+        return state.map(drop);
+    }
+    write_record(StatusCode::OK, &missing, b"null")?;
+
+    let routes: HashMap<_, _> = (webhooks.admission.iter())
         .map(|route| (route.path, route))
         .collect();
-
     for line in lines {
         let line = line?;
         let (target, review) = line.split_once(' ').unwrap_or((&line, ""));
-        let (path, query) = target
-            .split_once('?')
-            .map_or((target, None), |(path, query)| (path, Some(query)));
-        let answer = match routes.get(path) {
-            None => Answer::turned_away(
-                StatusCode::NOT_FOUND,
-                format!("no webhook has the path {path}"),
-            ),
-            Some(_) if review.len() > MAX_REVIEW_BYTES => Answer::too_large(MAX_REVIEW_BYTES),
-            Some(route) => {
-                route
-                    .answer(
-                        review.into(),
-                        Deadline::from_query(query, Instant::now()),
-                        &*state,
-                    )
-                    .await
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let answer = match (routes.get(path), &state) {
+            (None, _) => Answer::unknown_path(path),
+            _ if review.len() > MAX_REVIEW_BYTES => Answer::too_large(MAX_REVIEW_BYTES),
+            (_, Err(error)) => {
+                Answer::turned_away(StatusCode::SERVICE_UNAVAILABLE, client::describe(error))
+            }
+            (Some(route), Ok(state)) => {
+                let deadline = Deadline::from_query(Some(query), Instant::now());
+                route.answer(review.into(), deadline, &**state).await
             }
         };
         write_record(answer.status, &cluster.take_missing(), &answer.body)?;
@@ -61,7 +58,7 @@ pub(super) async fn serve(webhooks: Webhooks) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn write_record(status: StatusCode, missing: &[String], body: &[u8]) -> io::Result<()> {
+fn write_record(status: StatusCode, missing: &Missing, body: &[u8]) -> io::Result<()> {
     let mut record = format!(
         "\n{RECORD_SEPARATOR}{{\"status\":{},\"missing\":",
         status.as_u16()

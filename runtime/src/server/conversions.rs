@@ -5,11 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
+use prometheus_client::metrics::counter::Counter;
 use tokio::time::Instant;
 
 use super::body::{self, BodyLimit};
 use super::connections::Activity;
-use super::metrics::{ConversionMetrics, Metrics};
+use super::decisions;
+use super::metrics::{Metrics, PathMetrics};
 use crate::admission::Answer;
 use crate::conversion::{self, Converter, Reply, Unanswered};
 use crate::memory::{KIB, MIB, Pool, Reservation};
@@ -23,9 +25,13 @@ static LIMIT: BodyLimit = BodyLimit {
 /// A larger review gets a thread of its own, so that it does not hold up other calls.
 const LARGEST_INLINE: usize = 256 * KIB;
 
+const CONVERTED: &str = "converted";
+const FAILED: &str = "failed";
+
 pub(super) struct Conversions {
     converter: Arc<Converter>,
-    metrics: ConversionMetrics,
+    metrics: PathMetrics,
+    dropped_fields: Counter,
     log_successes: bool,
 }
 
@@ -45,7 +51,8 @@ impl Conversions {
     pub(super) fn new(converter: Converter, metrics: &Metrics, log_successes: bool) -> Self {
         Self {
             converter: Arc::new(converter),
-            metrics: metrics.for_conversions(),
+            metrics: metrics.for_path(conversion::PATH, &[CONVERTED, FAILED]),
+            dropped_fields: metrics.dropped_fields(conversion::PATH),
             log_successes,
         }
     }
@@ -66,7 +73,7 @@ impl Conversions {
                 let reason = reply.fault.as_ref().map(|fault| fault.reason.as_str());
                 self.record(start, Some(reply.objects), reason);
                 if let Some(first) = &reply.first_dropped {
-                    self.metrics.dropped_fields.inc_by(reply.dropped as u64);
+                    self.dropped_fields.inc_by(reply.dropped as u64);
                     tracing::warn!(count = reply.dropped, first, "dropped kept fields");
                 }
                 let body = reply.body;
@@ -108,25 +115,13 @@ impl Conversions {
     /// `reason` is why the call failed, if it did.
     fn record(&self, start: Instant, objects: Option<usize>, reason: Option<&str>) {
         let latency = start.elapsed();
-        self.metrics.record(reason.is_none(), latency);
-        let (webhook, latency_ms) = (conversion::PATH, latency.as_micros() as f64 / 1000.0);
+        let outcome = if reason.is_some() { FAILED } else { CONVERTED };
+        self.metrics.record(outcome, latency);
+        let (webhook, latency_ms) = (conversion::PATH, decisions::milliseconds(latency));
         if reason.is_some() {
-            tracing::error!(
-                webhook,
-                outcome = "failed",
-                objects,
-                latency_ms,
-                reason,
-                "conversion"
-            );
+            tracing::error!(webhook, outcome, objects, latency_ms, reason, "conversion");
         } else if self.log_successes {
-            tracing::info!(
-                webhook,
-                outcome = "converted",
-                objects,
-                latency_ms,
-                "conversion"
-            );
+            tracing::info!(webhook, outcome, objects, latency_ms, "conversion");
         }
     }
 }

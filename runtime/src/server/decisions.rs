@@ -22,7 +22,7 @@ pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything:
                 namespace = review.and_then(|review| review.namespace()),
                 name = review.map(|review| review.name()),
                 uid = review.map(|review| review.fields.uid.as_str()),
-                latency_ms = latency.as_micros() as f64 / 1000.0,
+                latency_ms = milliseconds(latency),
                 reason = answer.loggable_reason().as_deref(),
                 "decision"
             )
@@ -33,4 +33,9 @@ pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything:
     } else if everything {
         decision!(Level::INFO);
     }
+}
+
+/// To the microsecond.
+pub(super) fn milliseconds(latency: Duration) -> f64 {
+    latency.as_micros() as f64 / 1000.0
 }

@@ -12,14 +12,14 @@ use tokio::time::Instant;
 
 use super::connections::Activity;
 use super::conversions::Conversions;
-use super::metrics::{Metrics, WebhookMetrics};
+use super::metrics::{Metrics, PathMetrics};
 use super::{body, decisions};
-use crate::admission::{Answer, Route};
+use crate::admission::{Answer, Outcome, Route};
 use crate::conversion::{self, Converter};
 use crate::handler::AnyState;
 
 pub(super) struct Endpoints {
-    admission: HashMap<&'static str, (Route, WebhookMetrics)>,
+    admission: HashMap<&'static str, (Route, PathMetrics)>,
     conversions: Option<Conversions>,
     /// Empty until the project's `State::new` has finished.
     state: OnceLock<Box<AnyState>>,
@@ -34,7 +34,7 @@ impl Endpoints {
         log_decisions: bool,
     ) -> Self {
         let with_metrics = |route: Route| {
-            let metrics = metrics.for_webhook(route.path);
+            let metrics = metrics.for_path(route.path, &Outcome::ALL.map(Outcome::as_str));
             (route.path, (route, metrics))
         };
         Self {
@@ -63,16 +63,13 @@ impl Endpoints {
         }
         let Some((route, metrics)) = self.admission.get(path) else {
             tracing::debug!(path, "no webhook has this path");
-            let answer = Answer::turned_away(
-                StatusCode::NOT_FOUND,
-                format!("no webhook has the path {path}"),
-            );
+            let answer = Answer::unknown_path(path);
             return json_response(answer.status, answer.body);
         };
         let _in_flight = metrics.in_flight();
         let (Ok(answer) | Err(answer)) = self.admit(route, request, start, activity).await;
         let latency = start.elapsed();
-        metrics.record(answer.outcome, latency);
+        metrics.record(answer.outcome.as_str(), latency);
         decisions::log(route.path, &answer, latency, self.log_decisions);
         json_response(answer.status, answer.body)
     }

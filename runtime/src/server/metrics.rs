@@ -10,9 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::admission::Outcome;
 use crate::certs::CertificateStore;
-use crate::conversion;
 
 const LATENCY_BUCKETS: [f64; 16] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
@@ -72,32 +70,23 @@ impl Metrics {
         metrics
     }
 
-    /// Creates a webhook's series at zero, so that `rate()` sees its first failure.
-    pub(super) fn for_webhook(&self, path: &'static str) -> WebhookMetrics {
+    /// Creates a path's series at zero, so that `rate()` sees its first failure.
+    pub(super) fn for_path(&self, path: &'static str, outcomes: &[&'static str]) -> PathMetrics {
         let webhook = ("webhook", path);
-        WebhookMetrics {
-            requests: Outcome::ALL.map(|outcome| {
-                self.requests
-                    .get_or_create_owned(&[webhook, ("outcome", outcome.as_str())])
-            }),
+        let counter = |&outcome: &&'static str| {
+            let labels = [webhook, ("outcome", outcome)];
+            (outcome, self.requests.get_or_create_owned(&labels))
+        };
+        PathMetrics {
+            requests: outcomes.iter().map(counter).collect(),
             latency: self.latency.get_or_create_owned(&[webhook]),
             in_flight: self.in_flight.get_or_create_owned(&[webhook]),
         }
     }
 
-    pub(super) fn for_conversions(&self) -> ConversionMetrics {
-        let webhook = ("webhook", conversion::PATH);
-        let requests = |outcome| {
-            self.requests
-                .get_or_create_owned(&[webhook, ("outcome", outcome)])
-        };
-        ConversionMetrics {
-            converted: requests("converted"),
-            failed: requests(Outcome::Failed.as_str()),
-            dropped_fields: self.dropped_fields.get_or_create_owned(&[webhook]),
-            latency: self.latency.get_or_create_owned(&[webhook]),
-            in_flight: self.in_flight.get_or_create_owned(&[webhook]),
-        }
+    pub(super) fn dropped_fields(&self, path: &'static str) -> Counter {
+        self.dropped_fields
+            .get_or_create_owned(&[("webhook", path)])
     }
 
     /// In the OpenMetrics text format.
@@ -113,46 +102,23 @@ impl Metrics {
     }
 }
 
-pub(super) struct WebhookMetrics {
-    requests: [Counter; Outcome::ALL.len()],
+pub(super) struct PathMetrics {
+    /// By outcome.
+    requests: Vec<(&'static str, Counter)>,
     latency: Histogram,
     in_flight: Gauge,
 }
 
-impl WebhookMetrics {
+impl PathMetrics {
     /// Counts a call as in flight until the result is dropped, even if its client hangs up.
     pub(super) fn in_flight(&self) -> InFlight<'_> {
         self.in_flight.inc();
         InFlight(&self.in_flight)
     }
 
-    pub(super) fn record(&self, outcome: Outcome, latency: Duration) {
-        self.requests[outcome as usize].inc();
-        self.latency.observe(latency.as_secs_f64());
-    }
-}
-
-pub(super) struct ConversionMetrics {
-    converted: Counter,
-    failed: Counter,
-    pub(super) dropped_fields: Counter,
-    latency: Histogram,
-    in_flight: Gauge,
-}
-
-impl ConversionMetrics {
-    pub(super) fn in_flight(&self) -> InFlight<'_> {
-        self.in_flight.inc();
-        InFlight(&self.in_flight)
-    }
-
-    pub(super) fn record(&self, succeeded: bool, latency: Duration) {
-        if succeeded {
-            &self.converted
-        } else {
-            &self.failed
-        }
-        .inc();
+    pub(super) fn record(&self, outcome: &str, latency: Duration) {
+        let found = self.requests.iter().find(|(each, _)| *each == outcome);
+        found.expect("each outcome is declared").1.inc();
         self.latency.observe(latency.as_secs_f64());
     }
 }

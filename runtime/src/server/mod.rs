@@ -16,7 +16,6 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use anyhow::ensure;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use self::connections::Connections;
 use self::endpoints::Endpoints;
@@ -28,7 +27,7 @@ use crate::admission::Route;
 use crate::certs::{CertificateStore, Source};
 use crate::client::lazy_client;
 use crate::conversion::{Converter, Declare};
-use crate::handler::{NewState, Startup};
+use crate::handler::{Definition, NewState, Startup};
 use crate::process::Options;
 use crate::readiness::Readiness;
 
@@ -36,7 +35,7 @@ use crate::readiness::Readiness;
 pub(crate) struct Webhooks {
     pub(crate) admission: Vec<Route>,
     pub(crate) conversions: Vec<Declare>,
-    pub(crate) definitions: Vec<fn() -> CustomResourceDefinition>,
+    pub(crate) definitions: Vec<Definition>,
     pub(crate) new_state: NewState,
 }
 

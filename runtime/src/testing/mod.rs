@@ -19,12 +19,14 @@
 //! Markers play no part: the handler gets whatever it is sent. Nor are API defaults applied.
 
 mod conversion;
+mod kinds;
 mod manifest;
 mod marker_record;
 mod markers;
 mod outcome;
 mod review;
 mod webhook;
+mod yaml_document;
 
 pub use conversion::{ConversionTest, assert_round_trips};
 pub use manifest::Manifest;

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::admission::Answer;
+use crate::client::Missing;
 use crate::handler::FieldError;
 use crate::json::Text;
 
@@ -47,12 +48,12 @@ struct Details {
 }
 
 impl Outcome {
-    pub(super) fn new(answer: &Answer, missing: Vec<String>) -> Self {
+    pub(super) fn new(answer: &Answer, missing: Missing) -> Self {
         Self::read(answer, missing)
             .unwrap_or_else(|error| panic!("the reply is unusable: {error:#}"))
     }
 
-    fn read(answer: &Answer, missing: Vec<String>) -> anyhow::Result<Self> {
+    fn read(answer: &Answer, missing: Missing) -> anyhow::Result<Self> {
         let reply: Value = serde_json::from_slice(&answer.body)?;
         let response = match reply.get("response") {
             Some(response) => Response::deserialize(response)?,
@@ -83,7 +84,7 @@ impl Outcome {
             response,
             patch,
             object,
-            missing,
+            missing: missing.state.into_iter().chain(missing.handler).collect(),
         })
     }
 
@@ -154,7 +155,7 @@ impl Outcome {
         &self.reply
     }
 
-    /// The API paths that the handler read and that no supplied object answered.
+    /// The API paths that the state or the handler read, and that no supplied object answered.
     pub fn missing_objects(&self) -> &[String] {
         &self.missing
     }
@@ -226,7 +227,7 @@ impl fmt::Display for Outcome {
         for path in &self.missing {
             write!(
                 f,
-                "\n  the handler read {path}; supply it with `with_objects`"
+                "\n  nothing was found at {path}; supply it with `with_objects`"
             )?;
         }
         Ok(())

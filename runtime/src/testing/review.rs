@@ -3,7 +3,7 @@
 use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
 
-use crate::client::kind_of;
+use super::kinds::kind_of;
 use crate::handler::Operation;
 
 /// What a test has said about its requests.
@@ -40,7 +40,7 @@ impl Circumstances {
         } else {
             &object
         };
-        let kind = kind_of(subject).unwrap_or_else(|error| panic!("{error:#}"));
+        let kind = kind_of(subject);
         let (resource, subresource) = usual_resource(&kind);
         let given = |ours: &Option<String>, key: &str| {
             json!(ours.as_deref().or(subject["metadata"][key].as_str()))

@@ -7,12 +7,13 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
+use super::kinds;
 use super::manifest::{Manifest, one_object};
 use super::outcome::Outcome;
 use super::review::{self, Circumstances};
 use crate::admission::{Deadline, Route};
-use crate::client::OfflineCluster;
-use crate::handler::{AnyState, NewState, Operation, Routes, Startup};
+use crate::client::{self, OfflineCluster};
+use crate::handler::{AnyState, Definition, NewState, Operation, Routes, Startup};
 
 /// One handler, ready to be sent requests. Its state is built for the first and kept for the rest.
 #[must_use]
@@ -21,6 +22,7 @@ pub struct Webhook<S> {
     circumstances: Circumstances,
     timeout: String,
     objects: Vec<Value>,
+    definitions: Vec<Definition>,
     new_state: Cell<Option<NewState>>,
     started: OnceCell<(Arc<OfflineCluster>, Box<AnyState>)>,
     state: PhantomData<S>,
@@ -52,6 +54,7 @@ impl<S: Send + Sync + 'static> Webhook<S> {
             circumstances: Circumstances::default(),
             timeout: "timeout=10s".into(),
             objects: Vec::new(),
+            definitions: routes.definitions,
             new_state: Cell::new(Some(NewState::new(new_state))),
             started: OnceCell::new(),
             state: PhantomData,
@@ -176,13 +179,11 @@ impl<S: Send + Sync + 'static> Webhook<S> {
     }
 
     async fn start(&self) -> (Arc<OfflineCluster>, Box<AnyState>) {
-        let start = async {
-            let cluster = OfflineCluster::new(self.objects.clone())?;
-            let state = cluster
-                .start(self.new_state.take().expect("an earlier start failed"))
-                .await?;
-            anyhow::Ok((cluster, state))
-        };
-        start.await.unwrap_or_else(|error| panic!("{error:#}"))
+        let cluster = OfflineCluster::new(kinds::stored(&self.objects, &self.definitions));
+        let new_state = self.new_state.take().expect("an earlier start failed");
+        match cluster.start(new_state).await {
+            Ok(state) => (cluster, state),
+            Err(error) => panic!("{}", client::describe(&error)),
+        }
     }
 }

@@ -48,6 +48,23 @@ fn reads_what_kubectl_reads() {
 }
 
 #[test]
+fn bare_keys_and_values_mean_what_they_mean_to_kubectl() {
+    needs!("kubectl");
+    let scalars = "on,Off,y,N,yes,NO,TRUE,'on',\"y\",!!str no,0755,0o17,0x1F,0b11,1_000,1e3,1.10,\
+                   1.,.5,+1,-0,1:30,2027-01-02,=,_1";
+    let cases: String = (scalars.split(','))
+        .map(|scalar| format!("- {scalar}: {scalar}\n"))
+        .collect();
+    let repeated = "- {a: 1, on: 2, a: 3, yes: 4}\n- {<<: {on: 1, b: 2}, b: 3}\n";
+    let manifest = format!("{}cases:\n{cases}{repeated}", account("a"));
+    let mut kubectl = command(&PROJECT, "kubectl label --local -o json -f - a=b");
+    let expected = &documents(&run(&mut kubectl, &manifest).ok())[0];
+    assert_eq!(expected["cases"][0], json!({"true": true}));
+    let ours = &documents(&try_text("-o yaml", &manifest).ok())[0];
+    assert_eq!(ours["cases"], expected["cases"]);
+}
+
+#[test]
 fn refuses_with_the_cause_and_the_fix() {
     let plain = account("a");
     let other = Manifest::of(&[labelled("ServiceAccount", "other", json!({}))]);
@@ -66,6 +83,7 @@ fn refuses_with_the_cause_and_the_fix() {
         ("", format!("{plain}---\napiVersion: v1\nkind: Pod\n")),
         ("", format!("{plain}  labels: {{version: 1.10}}")),
         ("", format!("{plain}  annotations: {{enabled: on}}")),
+        ("", format!("{plain}  annotations: {{null: a}}")),
         ("", format!("{plain}\tlabels: {{}}")),
         ("", "{\"apiVersion\": \"v1\", \"kind\": ".into()),
         ("", plain.replace("ServiceAccount", "Deployment")),

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Manifest, PROJECT, labelled, pod_to, try_objects, within};
-use crate::support::{assert_contains, command, documents, items, run};
+use super::{Manifest, PROJECT, labelled, list, pod_to, try_objects, within};
+use crate::support::{Ran, assert_contains, command, documents, items, run};
 
 fn production() -> Value {
     labelled("Namespace", "prod", json!({"tier": "prod"}))
@@ -144,6 +144,49 @@ fn a_read_that_finds_nothing_decides_nothing_until_the_world_is_given() {
         &try_objects("-n prod", &[production(), pod(), settings]).ok(),
         "3 allowed",
     );
+}
+
+/// Tries a Pod, and an object that no webhook matches, with a `State::new` that reads `how`.
+fn try_after_start_up(how: &str, flags: &str) -> Ran {
+    let objects = [
+        pod_to("nothing"),
+        labelled("ServiceAccount", "a", json!({})),
+    ];
+    let mut line = command(&PROJECT, &format!("kb-rs try {flags} -f -"));
+    run(line.env("AT_START", how), &list(&objects))
+}
+
+#[test]
+fn a_state_built_on_missing_objects_decides_nothing() {
+    let namespace = labelled("Namespace", "shop", json!({}));
+    let settings = within("shop", labelled("ConfigMap", "settings", json!({})));
+    let (with, empty) = (Manifest::of(&[namespace, settings]), Manifest::of(&[]));
+    for (how, name) in [("get", "/settings"), ("list", ""), ("watch", "")] {
+        let stdout = try_after_start_up(how, "").exits(2).stdout;
+        assert_contains(
+            &stdout,
+            &format!("`State::new` reads /api/v1/namespaces/shop/configmaps{name}; supply that"),
+        );
+        assert_contains(&stdout, "1 allowed, 0 denied, 1 undetermined");
+        for supplied in [format!("--with {with}"), format!("-f {with}")] {
+            let stdout = try_after_start_up(how, &supplied).ok();
+            assert_contains(&stdout, "CREATE Pod default/web: allowed");
+        }
+    }
+
+    // Known to be absent, the object leaves a cache empty, or keeps the server from starting.
+    try_after_start_up("list", &format!("--with {empty}")).ok();
+    let refused = try_after_start_up("get", &format!("--with {empty}"));
+    assert_contains(&refused.exits(1).stdout, "cannot build the state");
+}
+
+#[test]
+fn the_client_finds_a_kind_with_an_irregular_plural() {
+    let mut goose = labelled("Goose", "gander", json!({}));
+    goose["apiVersion"] = "farm.example.com/v1".into();
+    let with = Manifest::of(&[goose]);
+    let stdout = try_after_start_up("get-goose", &format!("--with {with}")).ok();
+    assert_contains(&stdout, "2 allowed");
 }
 
 #[test]

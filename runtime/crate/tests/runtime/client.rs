@@ -13,6 +13,7 @@ use kube::{Api, Client};
 use serde_json::json;
 
 use crate::support::{assert_contains, pod};
+use crate::widgets;
 
 const OBJECTS: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
@@ -193,4 +194,54 @@ async fn requests_wait_for_the_state_to_be_ready() {
         new_state,
     );
     webhook.create(pod(json!({}))).await.assert_allowed();
+}
+
+#[tokio::test]
+async fn what_the_state_lacks_is_said_of_every_request() {
+    async fn anything(_: &Pod, _: &Request<Pod>, _: &()) -> Verdict {
+        Ok(allow())
+    }
+    let new_state = async |startup: Startup| {
+        let maps = Api::<ConfigMap>::all(startup.client());
+        Ok(maps.list(&ListParams::default()).await.map(drop)?)
+    };
+    let webhook = Webhook::new(anything, Routes::new().validating("/", anything), new_state);
+    for _ in 0..2 {
+        let outcome = webhook.create(pod(json!({}))).await;
+        assert_eq!(outcome.missing_objects(), ["/api/v1/configmaps"]);
+    }
+}
+
+#[tokio::test]
+async fn the_projects_own_kinds_need_no_crd() {
+    struct Goose;
+    impl kube::CustomResourceExt for Goose {
+        fn crd() -> widgets::Crd {
+            let mut crd = widgets::crd("v1", json!({}), json!({}));
+            (crd.spec.names.kind, crd.spec.names.plural) = ("Goose".into(), "geese".into());
+            crd
+        }
+        fn crd_name() -> &'static str {
+            "geese.shop.example.com"
+        }
+        fn api_resource() -> ApiResource {
+            let kind = GroupVersionKind::gvk("shop.example.com", "v1", "Goose");
+            ApiResource::from_gvk_with_plural(&kind, "geese")
+        }
+        fn shortnames() -> &'static [&'static str] {
+            &[]
+        }
+    }
+    async fn read_goose(_: &Pod, _: &Request<Pod>, client: &Client) -> Verdict {
+        let geese = <Goose as kube::CustomResourceExt>::api_resource();
+        let geese = Api::<DynamicObject>::all_with(client.clone(), &geese);
+        Ok(geese.get("gander").await.map(|_| allow())?)
+    }
+    let routes = Routes::new().validating("/", read_goose);
+    let new_state = async |startup: Startup| Ok(startup.client());
+    Webhook::new(read_goose, routes.defining::<Goose>(), new_state)
+        .with_objects("{apiVersion: shop.example.com/v1, kind: Goose, metadata: {name: gander}}")
+        .create(pod(json!({})))
+        .await
+        .assert_allowed();
 }

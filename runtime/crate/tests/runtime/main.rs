@@ -1,9 +1,13 @@
 //! The runtime's tests, in one program because each would take long to link.
 
-// Private to the runtime, whose sources hold no tests, so it is compiled a second time here.
-#[allow(dead_code, unused_imports)]
-#[path = "../../../src/certs/mod.rs"]
-mod certs;
+// Rotation is private to the runtime, whose sources go to users and so hold no tests.
+#[expect(dead_code, reason = "its callers are not compiled here")]
+#[path = "../../../src/certs"]
+mod certs {
+    mod certificate;
+    pub mod pair;
+    pub mod rotation;
+}
 #[macro_use]
 #[path = "../widgets.rs"]
 mod widgets;

@@ -25,7 +25,9 @@ fn each_line_is_answered_before_the_next_is_sent() {
         lines.filter_map(|line| Some(line.strip_prefix('\x1e')?.parse::<Value>().unwrap()));
 
     let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "shop"}});
-    writeln!(input, "[{settings}]").unwrap();
+    let stored = json!([{"plural": "configmaps", "object": settings}]);
+    writeln!(input, "{stored}").unwrap();
+    assert_eq!(records.next().unwrap()["status"], 200);
     let mut ask = |target: &str, review: String| {
         writeln!(input, "{target} {review}").unwrap();
         records.next().unwrap()
@@ -34,14 +36,14 @@ fn each_line_is_answered_before_the_next_is_sent() {
     let review = creation(pod(json!({}))).to_string();
     let missing = ask("/settings", review.replace("shop", "other"));
     assert_eq!(
-        missing["missing"],
+        missing["missing"]["handler"],
         json!(["/api/v1/namespaces/other/configmaps/settings"])
     );
     let found = ask("/settings", review);
     assert_eq!(
         json!([
             found["status"],
-            found["missing"],
+            found["missing"]["handler"],
             found["body"]["response"]["warnings"]
         ]),
         json!([200, [], ["settings: true"]])

@@ -12,7 +12,7 @@ use crate::support::pod;
 const POD: &str = "
 apiVersion: v1
 kind: Pod
-metadata: {name: web}
+metadata: {name: web, labels: {on: a, 'no': b, x: c, x: d}}
 spec: {containers: [{name: app}], volumes: [{name: v, secret: {defaultMode: 0644}}]}
 ";
 
@@ -23,6 +23,10 @@ async fn an_object_can_be_text_a_file_or_typed() {
     assert_eq!(
         from_text.json()["spec"]["volumes"][0]["secret"]["defaultMode"],
         420
+    );
+    assert_eq!(
+        from_text.json()["metadata"]["labels"],
+        json!({"true": "a", "no": "b", "x": "d"})
     );
 
     let file = tempfile::NamedTempFile::new().unwrap();

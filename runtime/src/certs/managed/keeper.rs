@@ -14,11 +14,11 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
-use super::contents::Contents;
-use super::replica::{Replica, Sighting};
 use super::target::{Callers, FIELD_MANAGER};
 use super::{Settings, watch};
 use crate::certs::CertificateStore;
+use crate::certs::rotation::{Contents, Replica, Sighting};
+use crate::client::describe;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 /// Limits the load on the API server if something else keeps overwriting a bundle.
@@ -79,7 +79,7 @@ impl Keeper {
                 problems.push(error);
                 Progress::Waiting
             });
-            let reasons: Vec<_> = problems.iter().map(|error| format!("{error:#}")).collect();
+            let reasons: Vec<_> = problems.iter().map(describe).collect();
             for reason in reasons.iter().filter(|reason| !logged.contains(*reason)) {
                 tracing::warn!(reason, "cannot keep the certificates up to date");
             }
@@ -133,12 +133,13 @@ impl Keeper {
             Ok(Progress::Waiting) => return Ok(Progress::Waiting),
             Err(error) => problems.push(error),
         }
-        if contents.signer.is_some() || contents.successor.is_some() {
+        if contents.has_own_authority() {
             problems.extend(self.inject(&callers, &contents.bundle()).await);
         }
-        Ok(match contents.signer {
-            Some(_) => Progress::Settled,
-            None => Progress::Waiting,
+        Ok(if contents.can_sign() {
+            Progress::Settled
+        } else {
+            Progress::Waiting
         })
     }
 
@@ -194,11 +195,7 @@ async fn in_time<T, E: Into<anyhow::Error>>(
     request: impl Future<Output = Result<T, E>>,
 ) -> anyhow::Result<T> {
     let answer = timeout(REQUEST_TIMEOUT, request).await;
-    let answer = answer.context("the API server did not answer")?;
-    answer.map_err(|error| match error.into().downcast() {
-        // The whole error says the same three times over.
-        Ok(kube::Error::Api(status)) => anyhow::Error::msg(status.message),
-        Ok(error) => error.into(),
-        Err(error) => error,
-    })
+    answer
+        .context("the API server did not answer")?
+        .map_err(Into::into)
 }

@@ -1,22 +1,16 @@
 //! Certificates that the replicas issue, share and renew by themselves, through one Secret.
 //!
-//! [`rotation`] decides what the Secret should hold next, and [`replica`] adds what one replica
-//! remembers. Neither does I/O or reads a clock: [`keeper`] does.
+//! This is the part that talks to the cluster; [`rotation`](super::rotation) makes the decisions.
 
-mod authority;
 mod backoff;
-mod certificate;
-pub(crate) mod contents;
 mod keeper;
-mod lifetimes;
-pub(crate) mod replica;
-pub(crate) mod rotation;
 mod target;
 mod watch;
 
 pub(super) use keeper::start;
-pub(crate) use lifetimes::Lifetimes;
 pub(crate) use target::{Service, Target};
+
+use super::rotation::Lifetimes;
 
 pub(crate) struct Settings {
     /// The name of the Secret, which is in the Service's namespace.

@@ -10,11 +10,10 @@ use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
 
-use crate::certs::managed::Lifetimes;
-use crate::certs::managed::contents::{Contents, Data};
-use crate::certs::managed::replica::{Replica, Sighting};
-use crate::certs::managed::rotation::Step;
-use crate::certs::provider;
+use crate::certs::pair::provider;
+use crate::certs::rotation::contents::Data;
+use crate::certs::rotation::step::Step;
+use crate::certs::rotation::{Contents, Lifetimes, Replica, Sighting};
 
 pub const NAME: &str = "hooks.system.svc";
 pub const TICKS_PER_SECOND: u32 = 4;

@@ -5,6 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::task::Poll;
 
+#[cfg(panic = "abort")]
+compile_error!(
+    "one handler's panic would end the whole server; take `panic = \"abort\"` out of Cargo.toml"
+);
+
 thread_local! {
     /// Whether a panic on this thread would be caught and reported by [`catch`].
     static CATCHING: Cell<bool> = const { Cell::new(false) };

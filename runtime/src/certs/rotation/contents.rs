@@ -16,8 +16,8 @@ use k8s_openapi::ByteString;
 use k8s_openapi::jiff::Timestamp;
 
 use super::authority::{Authority, Identity};
-use super::certificate::Certificate;
-use crate::certs::KeyPair;
+use crate::certs::certificate::Certificate;
+use crate::certs::pair::KeyPair;
 
 const BUNDLE: &str = "ca.crt";
 const SIGNER_KEY: &str = "ca.key";
@@ -100,6 +100,16 @@ impl Contents {
     pub(super) fn serving_for(&self, dns_name: &str) -> Option<&Identity> {
         (self.serving.as_ref())
             .filter(|serving| serving.certificate.dns_names().contains(&dns_name.into()))
+    }
+
+    /// Whether there is a CA to issue certificates now.
+    pub(crate) fn can_sign(&self) -> bool {
+        self.signer.is_some()
+    }
+
+    /// Whether the bundle has a CA that signs now or is about to.
+    pub(crate) fn has_own_authority(&self) -> bool {
+        self.can_sign() || self.successor.is_some()
     }
 
     /// Whether `ca` signs now or is about to.

@@ -1,4 +1,4 @@
-//! What the Secret should hold next.
+//! The change to the Secret that is due, and making it.
 //!
 //! A CA is introduced (trusted, but not signing), promoted once API servers have seen it, and
 //! retired once the last certificate that it signed has expired.
@@ -10,8 +10,8 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::Lifetimes;
 use super::authority::Authority;
-use super::certificate::Certificate;
 use super::contents::Contents;
+use crate::certs::certificate::Certificate;
 
 /// One change to the Secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,7 +97,7 @@ impl Step {
         }
     }
 
-    pub(super) fn in_past_tense(self) -> &'static str {
+    pub(crate) fn in_past_tense(self) -> &'static str {
         match self {
             Self::Introduce => "added a new CA to the bundle",
             Self::Promote => "issued the first certificate from the new CA",

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use crate::certs::certificate::{BACKDATING, Certificate};
 use anyhow::Context;
 use k8s_openapi::jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
     KeyUsagePurpose,
 };
-
-use super::certificate::{BACKDATING, Certificate};
 
 /// A certificate and its private key. It has no `Debug`, which keeps the key out of logs.
 #[derive(Clone)]

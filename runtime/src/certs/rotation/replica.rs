@@ -5,9 +5,9 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 
 use super::Lifetimes;
-use super::certificate::Certificate;
 use super::contents::Contents;
-use super::rotation::{self, Situation, Step};
+use super::step::{self, Situation, Step};
+use crate::certs::certificate::Certificate;
 
 /// What a replica saw of the targets, and when.
 pub(crate) struct Sighting {
@@ -55,7 +55,7 @@ impl Replica {
             bundle_age: sighting.uptime - self.bundle_since,
             carried_for: self.carried_since.map(|since| sighting.uptime - since),
         };
-        let Some(step) = rotation::decide(contents, &situation) else {
+        let Some(step) = step::decide(contents, &situation) else {
             return Ok(None);
         };
         let in_use = (sighting.bundles.iter().map(Vec::as_slice))

@@ -49,7 +49,7 @@ impl Lifetimes {
     }
 
     /// How often to look at the clock when nothing else happens.
-    pub(super) fn tick(self) -> Duration {
+    pub(crate) fn tick(self) -> Duration {
         (self.serving / 24).min(Duration::from_mins(1))
     }
 }
