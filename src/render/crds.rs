@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Inputs, Placement, yaml_file};
+use super::{Inputs, Placement, guards, yaml_file};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
 use crate::model::crd::name_of;
 use crate::model::names::shorten;
@@ -115,12 +115,19 @@ pub(super) fn files(inputs: &Inputs) -> Result<Files> {
         .into_iter()
         .filter(|name| inputs.crds.iter().any(|crd| name_of(crd) == name))
         .collect();
-    let bases = inputs
-        .crds
-        .iter()
+    let mut resources: Vec<_> = (inputs.crds.iter())
         .map(|crd| format!("bases/{}", file_name(name_of(crd))))
         .collect();
-    files.extend(kustomization(inputs, "config/crd", bases, &own_converted)?);
+    if let Some(guards) = guards::file(inputs)? {
+        files.insert(guards::PATH.to_owned(), guards);
+        resources.push("guards.yaml".to_owned());
+    }
+    files.extend(kustomization(
+        inputs,
+        "config/crd",
+        resources,
+        &own_converted,
+    )?);
     if !foreign.is_empty() {
         files.extend(kustomization(
             inputs,
@@ -165,10 +172,10 @@ fn kustomization(
         "resources": resources,
         "patches": patches,
         "converts": !converted.is_empty(),
-
         "anchor": if is_foreign { "ForeignCrdName" } else { "CrdName" },
         "variable": variable,
-        "namespace": inputs.placement.namespace, "prefix": inputs.placement.prefix,
+        "namespace": inputs.placement.namespace,
+        "prefix": inputs.placement.prefix,
     });
     let extras = if converted.is_empty() {
         &[][..]

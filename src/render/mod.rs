@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod crds;
+mod guards;
 mod kustomize;
 pub mod manifests;
 mod routes;
@@ -57,6 +58,7 @@ pub fn is_generated_place(path: &str) -> bool {
         "config/generated/",
     ];
     folders.iter().any(|folder| path.starts_with(folder))
+        || path == guards::PATH
         || (path.starts_with("charts/") && path.ends_with(&format!("/{}", chart::DATA_FILE)))
 }
 

@@ -1,9 +1,11 @@
 # Sorts kustomize's output, whose layout is fixed, into one file in `folder` for each step of a
-# deploy: namespaces, crds, foreign-crds (only their conversion is ours), server, webhooks, others.
+# deploy: namespaces, crds, their guards, foreign-crds (only their conversion is ours), server,
+# webhooks, others.
 
 function part_of() {
   if (kind == "Namespace") return "namespaces"
   if (kind == "CustomResourceDefinition") return has_names ? "crds" : "foreign-crds"
+  if (guarded_crd != "") return "guards"
   if (kind == "Deployment") return "server"
   return kind ~ /WebhookConfiguration$/ ? "webhooks" : "others"
 }
@@ -14,12 +16,13 @@ function part_of() {
     problem = name " belongs in " marked_namespace ", but your overlay moves it to " namespace \
       "; copy config/default/namespaces.yaml there, and list it under `transformers:`"
   }
-  # A CRD that an overlay brings comes first, and stands in place of the one in config/crd.
-  if (kind != "" && !(kind == "CustomResourceDefinition" && crds[name]++)) {
+  # A CRD or guard that an overlay brings comes first, and stands in place of that in config/crd.
+  crd = kind == "CustomResourceDefinition" ? name : guarded_crd
+  if (kind != "" && !(crd != "" && seen[kind, crd]++)) {
     if (converter_name != "") converters[name] = converter_namespace "/" converter_name
     printf "---\n%s", text > (folder "/" part_of())
   }
-  text = kind = name = namespace = marked_namespace = converter_name = has_names = ""
+  text = kind = name = namespace = marked_namespace = guarded_crd = converter_name = has_names = ""
   next
 }
 
@@ -29,6 +32,7 @@ function part_of() {
 section == "metadata:" && /^  name: / { name = $2 }
 section == "metadata:" && /^  namespace: / { namespace = $2 }
 section == "metadata:" && /^    kb-rs-namespace: / { marked_namespace = $2 }
+section == "metadata:" && /^    kb-rs-guards: / { guarded_crd = $2 }
 section == "spec:" && /^  names:$/ { has_names = 1 }
 subsection == "webhook:" && /^          name: / { converter_name = $2 }
 subsection == "webhook:" && /^          namespace: / { converter_namespace = $2 }

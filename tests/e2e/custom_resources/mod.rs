@@ -4,3 +4,4 @@ mod conversion;
 mod imported;
 mod operator;
 mod own;
+mod removal;

@@ -1,0 +1,66 @@
+//! Removing the webhook deletes no custom resource, not even one in the project's own namespace.
+
+use crate::support::{Cluster, Project, eventually, items};
+
+const SAMPLE: &str = "config/samples/shop_example_com_v1_widget.yaml";
+const DELETE: &str = "kubectl delete --ignore-not-found -k";
+
+#[test]
+fn a_namespace_that_holds_custom_resources_is_kept() {
+    needs_cluster!();
+    needs!("kube-controller-manager");
+    let project = Project::init("guarded", "");
+    project.share_builds();
+    project.ok("kb-rs create api --group shop --kind Region --namespaced=false --make=false");
+    project.ok("kb-rs create api --group shop --kind Widget");
+    project.write(
+        "overlay/kustomization.yaml",
+        "resources: [../config/default]\nnamespace: platform\nnamePrefix: blue-\n",
+    );
+    let cluster = Cluster::start();
+    let _emptying_namespaces = cluster.run_controllers("namespace");
+    let run = |line: &str| cluster.run_in(&project, line);
+    let widgets = || items(&cluster.get("widgets --all-namespaces")["items"]).len();
+    let policies = || items(&cluster.get("validatingadmissionpolicies")["items"]).len();
+    run("make install").ok();
+    run("kubectl wait --for condition=established crd --all").ok();
+    run(&format!("kubectl create -f {SAMPLE}")).ok();
+
+    for (config, namespace) in [
+        ("config/default", "guarded-system"),
+        ("overlay", "platform"),
+    ] {
+        run(&format!("kubectl apply -k {config}")).ok();
+        run(&format!("kubectl create -n {namespace} -f {SAMPLE}")).ok();
+        let reason = "the namespace is kept, as it holds the Widget sample";
+        eventually("the policy to see the Widget", || {
+            let attempt = run(&format!(
+                "kubectl delete namespace {namespace} --dry-run=server"
+            ));
+            attempt.stderr.contains(reason)
+        });
+        // All else goes, and the guard outlasts that too.
+        run(&format!("{DELETE} {config}")).fails(reason);
+        assert!(items(&cluster.get("deployments --all-namespaces")["items"]).is_empty());
+        run(&format!("make undeploy CONFIG={config}")).ok();
+        run(&format!("{DELETE} {config}")).fails(reason);
+    }
+    assert_eq!(widgets(), 3);
+
+    // A Widget elsewhere holds nothing up.
+    run("kubectl delete widget sample -n guarded-system").ok();
+    eventually("the empty namespace to go", || {
+        run(&format!("{DELETE} config/default")).status == 0
+    });
+    run("kubectl get namespace guarded-system").fails("NotFound");
+    assert_eq!(widgets(), 2);
+
+    run("kubectl delete namespace platform")
+        .fails("first run `kubectl label namespace platform kb-rs-guarded-`");
+    run("kubectl label namespace platform kb-rs-guarded-").ok();
+    run("kubectl delete namespace platform").ok();
+    assert_eq!((widgets(), policies()), (1, 1));
+
+    run("make uninstall").ok();
+    assert_eq!(policies(), 0);
+}
