@@ -39,6 +39,11 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
+/// Such as `1 webhook` or `2 webhooks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn message(style: Style, label: &str, text: impl Display) {
     let lines: Vec<_> = text.to_string().lines().map(printable).collect();
     // With stderr closed, there is nobody left to tell.
@@ -75,15 +80,9 @@ pub fn error(error: &anyhow::Error) {
     match error.downcast_ref::<Report>() {
         Some(problems) => {
             report(problems);
-            let count = problems.error_count();
-            message(
-                RED,
-                "error",
-                format!(
-                    "found {count} problem{} in the project's source; nothing was changed",
-                    if count == 1 { "" } else { "s" }
-                ),
-            );
+            let count = counted(problems.error_count(), "problem");
+            let text = format!("found {count} in the project's source; nothing was changed");
+            message(RED, "error", text);
         }
         None => message(RED, "error", format!("{error:#}")),
     }

@@ -43,8 +43,5 @@ pub fn normalize(text: &str) -> String {
 
 /// The SHA-256 of `text`, in hexadecimal.
 pub fn digest(text: &str) -> String {
-    Sha256::digest(text)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    hex::encode(Sha256::digest(text))
 }

@@ -9,6 +9,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use kb_rs::cluster::ControlPlane;
+use kb_rs::input::text;
 use kb_rs::model::catalogue::OPENAPI_FEATURE;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
@@ -112,10 +113,6 @@ fn main() -> Result<()> {
     );
     println!("{}", rows.join("\n"));
     Ok(())
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {

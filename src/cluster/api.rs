@@ -64,14 +64,6 @@ impl Api {
         })
     }
 
-    /// The same server, as the holder of `token`.
-    pub fn with_token(&self, token: &str) -> Self {
-        Self {
-            token: token.to_owned(),
-            ..self.clone()
-        }
-    }
-
     /// Sends any request. A null `body` is none.
     pub fn send(
         &self,
@@ -118,16 +110,5 @@ impl Api {
     /// Creates `object` in the collection at `path`.
     pub fn post(&self, path: &str, object: &Value) -> Result<Reply> {
         self.send("POST", path, "application/json", object)
-    }
-
-    /// Applies `object`, server-side, at its own `path`.
-    pub fn apply(&self, path: &str, object: &Value) -> Result<Value> {
-        self.send(
-            "PATCH",
-            &format!("{path}?fieldManager=kb-rs&force=true"),
-            "application/apply-patch+yaml",
-            object,
-        )?
-        .into_body()
     }
 }

@@ -17,9 +17,7 @@ pub fn find_program(name: &str) -> Result<PathBuf> {
         .into_iter()
         .filter_map(env::var_os)
         .flat_map(|list| env::split_paths(&list).collect::<Vec<_>>());
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    folders
-        .map(|folder| folder.join(&file))
-        .find(|path| path.is_file())
+    which::which_in_global(name, Some(env::join_paths(folders)?))?
+        .next()
         .with_context(|| format!("cannot find {name}; {HOW_TO_GET_PROGRAMS}"))
 }

@@ -4,12 +4,10 @@ use clap::Args;
 use super::summary::Writing;
 use super::{Outcome, Switch};
 use crate::console::{self, BOLD};
-use crate::model::blueprint::Blueprint;
-use crate::model::catalogue::{Resource, is_built_in};
-use crate::model::names::{Group, Kind, Plural, Version, is_subdomain};
-use crate::model::settings::Settings;
-use crate::plan::Plan;
-use crate::project::{Project, dependencies, generate, stubs};
+use crate::model::catalogue::Resource;
+use crate::model::names::{Group, Kind, Plural, Version};
+use crate::project::add::{NewApi, Versions};
+use crate::project::{Project, generate};
 use crate::say;
 use crate::scaffold::api;
 
@@ -58,13 +56,19 @@ impl CreateApi {
         let settings = &project.settings;
         let mut plan = project.plan();
         let before = generate::read_blueprint(&plan, settings)?;
-        let (resource, versions) = self.resolve(settings, &before)?;
-        if versions
-            .iter()
-            .all(|other| other.version != resource.version)
-        {
-            add_version(&mut plan, &before, &resource, &versions)?;
-        }
+        let wanted = NewApi {
+            group: self.group.clone(),
+            version: self.version,
+            kind: self.kind,
+            plural: self.plural,
+            namespaced: self.namespaced,
+        };
+        let versions = wanted.resolve(settings, &before)?;
+        versions.add(&mut plan, &before)?;
+        let Versions {
+            new: resource,
+            existing,
+        } = versions;
         let blueprint = generate::plan_from_markers(&mut plan, settings)?;
 
         let builds = self.make != Some(false) && !self.writing.dry_run;
@@ -102,7 +106,7 @@ impl CreateApi {
             }
         )?;
         self.writing.list(&[&plan, &crds])?;
-        let others: Vec<_> = versions
+        let others: Vec<_> = existing
             .iter()
             .map(|other| &*other.version)
             .filter(|other| *other != &**version)
@@ -133,115 +137,4 @@ impl CreateApi {
             ),
         ])
     }
-
-    /// The new resource, and the versions that its kind has already, oldest first.
-    fn resolve<'a>(
-        &self,
-        settings: &Settings,
-        before: &'a Blueprint,
-    ) -> Result<(Resource, Vec<&'a Resource>)> {
-        let is_kubernetes = is_built_in(&self.group) && !self.group.is_empty();
-        ensure!(
-            !is_kubernetes,
-            "{0} is one of Kubernetes' own groups; for yours pass --group {0}.{1}, and for a built-in kind go straight to `kb-rs create webhook`",
-            self.group,
-            settings.domain
-        );
-        let group = self.group.under(&settings.domain)?;
-        ensure!(
-            group.contains('.') && !is_built_in(&group),
-            "Kubernetes refuses a CRD in the group {group}; pass a --group of your own"
-        );
-        let same_kind = before.kinds.iter().filter(|kind| {
-            kind.resource.group == group && kind.resource.kind.eq_ignore_ascii_case(&self.kind)
-        });
-        ensure!(
-            same_kind.clone().all(|kind| kind.is_own),
-            "{} was imported from a CRD, so it is not this project's to define; choose another \
-             --kind",
-            self.kind
-        );
-        let mut versions: Vec<_> = same_kind.map(|kind| &kind.resource).collect();
-        versions.sort_by_key(|resource| resource.version.priority());
-
-        let (kind, plural, namespaced) = match versions.first() {
-            Some(first) => (first.kind.clone(), first.plural.clone(), first.namespaced),
-            None => (
-                self.kind.clone(),
-                self.plural
-                    .clone()
-                    .map_or_else(|| self.kind.guess_plural().context("pass --plural"), Ok)?,
-                self.namespaced.unwrap_or(true),
-            ),
-        };
-        let agrees = self.plural.as_ref().is_none_or(|given| *given == plural)
-            && self.namespaced.is_none_or(|given| given == namespaced);
-        ensure!(
-            agrees,
-            "every version of {kind} has the same plural and scope; leave --plural and \
-             --namespaced out"
-        );
-        ensure!(
-            kind.len() + "List".len() <= 63,
-            "Kubernetes allows 63 characters for `{kind}List`; shorten --kind"
-        );
-        let resource =
-            Resource::custom(group, self.version.clone(), kind, plural, namespaced, None);
-        ensure!(
-            is_subdomain(&resource.crd_name()),
-            "the CRD's name would pass 253 characters; shorten --group or --plural"
-        );
-        Ok((resource, versions))
-    }
-}
-
-fn add_version(
-    plan: &mut Plan,
-    before: &Blueprint,
-    resource: &Resource,
-    versions: &[&Resource],
-) -> Result<()> {
-    let (mut types, mut sample) = (api::types(resource)?, api::sample(resource)?);
-    if let Some(latest) = versions.last() {
-        let copy_of = |text: &str| api::next_version(text, &latest.version, &resource.version);
-        types = plan
-            .read(&api::types_path(latest))?
-            .and_then(|text| copy_of(&text))
-            .or(copy_of(&api::types(latest)?))
-            .unwrap_or(types);
-        sample = plan
-            .read(&api::sample_path(latest))?
-            .map_or(sample, |text| {
-                text.replacen(&latest.object_api_version, &resource.object_api_version, 1)
-            });
-    }
-    let mut files = vec![
-        (api::types_path(resource), types),
-        (api::sample_path(resource), sample),
-    ];
-
-    // A converted kind cannot have a version that nothing converts.
-    let hub = before
-        .conversions
-        .iter()
-        .find(|each| each.crd == resource.crd_name())
-        .and_then(|each| versions.iter().find(|other| other.version == each.hub));
-    if let Some((hub, hub_type)) = hub.and_then(|hub| Some((hub, hub.rust_type.as_ref()?))) {
-        files.push((
-            api::conversion_path(hub, &resource.version),
-            api::conversion(hub, hub_type, &resource.version, &api::rust_type(resource)?)?,
-        ));
-    }
-    for (index, (path, text)) in files.iter().enumerate() {
-        ensure!(
-            plan.read(path)?.is_none(),
-            "{path} exists already; rename it, or choose another name for the resource"
-        );
-        if index < 2 {
-            plan.write(path, text)?
-        } else {
-            stubs::add(plan, path, text)?
-        }
-    }
-    dependencies::enable_custom_resources(plan)
 }

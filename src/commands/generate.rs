@@ -59,11 +59,8 @@ impl Generate {
             "the routes and webhook manifests are fresh, but the CRDs could not be written",
         )?;
         self.writing.apply(&crds)?;
-        let count = blueprint.registrations.len();
-        say!(
-            "Read {count} webhook{}; `kb-rs list` shows the details.\n",
-            if count == 1 { "" } else { "s" }
-        )?;
+        let count = console::counted(blueprint.registrations.len(), "webhook");
+        say!("Read {count}; `kb-rs list` shows the details.\n")?;
         self.writing.list(&[&plan, &crds])?;
         if plan.changes().is_empty() && crds.changes().is_empty() {
             Ok(Outcome::Done)

@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -10,8 +9,7 @@ use super::{Outcome, Switch};
 use crate::console::{self, BOLD};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
-use crate::plan::{LOCK_FILE, Merged, Plan};
-use crate::project::{Project, dependencies, generate, settings_file, upgrade};
+use crate::project::{Project, dependencies, new, settings_file};
 use crate::say;
 
 /// Start a project
@@ -76,12 +74,7 @@ impl Init {
         }
 
         let settings = self.apply_flags(Settings::new(self.name(&root)?, "my.domain".parse()?));
-        let mut plan = Plan::new(&root);
-        let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
-        upgrade::replace_runtime(&mut plan, true)?;
-        plan.write(LOCK_FILE, "")?;
-        refuse_overwriting(&plan, &merged)?;
-        generate::plan_from_markers(&mut plan, &settings)?;
+        let plan = new::plan(&root, &settings)?;
         self.writing.apply(&plan)?;
 
         settings.warnings().into_iter().for_each(console::warning);
@@ -90,7 +83,13 @@ impl Init {
                 "kubebuilder's flags for Go, plugins and licence headers have no effect here",
             );
         }
-        warn_of_enclosing_workspace(&root);
+        if let Some((manifest, folder)) = dependencies::workspace_claiming(&root) {
+            console::warning(format!(
+                "the `members` of {} take this project in; add {folder:?} to that workspace's \
+                 `exclude`",
+                manifest.display()
+            ));
+        }
         say!(
             "{BOLD}Project {}{BOLD:#}: domain {}, namespace {}, certificates {}\n",
             settings.project_name,
@@ -136,51 +135,5 @@ impl Init {
             .with_context(|| {
                 format!("the folder {folder:?} cannot name the project, so pass --project-name")
             })
-    }
-}
-
-fn refuse_overwriting(plan: &Plan, merged: &Merged) -> Result<()> {
-    let changed = plan
-        .changes()
-        .iter()
-        .filter(|(_, change)| change.before.is_some());
-    let in_the_way: BTreeSet<_> = changed
-        .map(|(path, _)| path)
-        .chain(&merged.conflicts)
-        .cloned()
-        .collect();
-    ensure!(
-        in_the_way.is_empty(),
-        "a new project would overwrite {}; move what is in the way, or run `kb-rs init NEW_FOLDER`",
-        Vec::from_iter(in_the_way).join(", ")
-    );
-    Ok(())
-}
-
-/// The project is a workspace of its own, which cargo refuses as another's member.
-fn warn_of_enclosing_workspace(root: &Path) {
-    let Some((outer, manifest)) = root.parent().and_then(dependencies::enclosing_workspace) else {
-        return;
-    };
-    let relative = root.strip_prefix(outer).unwrap_or(root);
-    let members = manifest["workspace"]
-        .get("members")
-        .and_then(|members| members.as_array());
-    let takes_it_in = |pattern: &str| {
-        pattern
-            .strip_suffix('*')
-            .is_some_and(|folder| relative.parent() == Some(Path::new(folder)))
-    };
-    if members
-        .into_iter()
-        .flatten()
-        .filter_map(|member| member.as_str())
-        .any(takes_it_in)
-    {
-        console::warning(format!(
-            "the `members` of {} take this project in; add {relative:?} to that workspace's \
-             `exclude`",
-            outer.join("Cargo.toml").display()
-        ));
     }
 }

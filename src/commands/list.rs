@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Outcome;
 use crate::console::{BOLD, DIM, printable};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH, Conversion, Registration};
-use crate::model::webhook::{Enforcement, FailurePolicy, ReinvocationPolicy};
+use crate::model::webhook::Enforcement;
 use crate::project::{Project, generate};
 use crate::say;
 
@@ -113,22 +113,19 @@ pub fn describe(registration: &Registration) -> Result<()> {
         .iter()
         .try_for_each(|condition| row("if", &condition.expression))?;
     row("skips", &registration.exemption)?;
-    let policy = match (registration.enforcement, webhook.failure_policy) {
+    let policy = match (registration.enforcement, webhook.fails_open()) {
         (Enforcement::Warn, _) => "warns only, and fails open",
-        (_, Some(FailurePolicy::Ignore)) => "fails open (Ignore)",
-        _ => "fails closed (Fail)",
+        (_, true) => "fails open (Ignore)",
+        (_, false) => "fails closed (Fail)",
     };
-    let again = if webhook.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded) {
+    let again = if webhook.is_reinvoked() {
         ", runs again if needed"
     } else {
         ""
     };
     row(
         "policy",
-        format!(
-            "{policy}, {} s timeout{again}",
-            webhook.timeout_seconds.unwrap_or(10)
-        ),
+        format!("{policy}, {} s timeout{again}", webhook.timeout().as_secs()),
     )?;
     row("source", &registration.place)?;
     Ok(say!("")?)

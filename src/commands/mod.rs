@@ -1,7 +1,6 @@
 //! One module for each command: its flags, and what it prints.
 
 mod create_api;
-mod create_conversion;
 mod create_webhook;
 mod delete_webhook;
 mod dev;

@@ -11,10 +11,10 @@ use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::{Resource, is_built_in};
 use crate::model::lookup::{Found, Known, Query};
 use crate::model::names::{Domain, Group, Kind, Label, Plural, Version};
-use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
 use crate::model::stub::{Identity, Subject};
 use crate::model::webhook::Phase;
+use crate::project::add::Spoke;
 use crate::scaffold::imported::Imported;
 
 #[derive(Args)]
@@ -58,13 +58,6 @@ pub struct Selection {
     /// The other versions, joined by commas; VERSION=TYPE names a type that kb-rs cannot find
     #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = parse_spoke, requires = "conversion")]
     pub spoke: Vec<Spoke>,
-}
-
-/// A version that converts through the hub.
-#[derive(Clone)]
-pub struct Spoke {
-    pub version: Version,
-    pub rust_type: Option<TypePath>,
 }
 
 fn parse_spoke(text: &str) -> Result<Spoke> {

@@ -7,71 +7,13 @@ use serde_json::{Value, json};
 
 use super::build::{Build, CRD_FOLDER};
 use super::server::Endpoint;
-use crate::cluster::{Api, wait_until};
+use crate::cluster::{Api, path_of, wait_until};
 use crate::console;
 use crate::model::blueprint::CONVERSION_PATH;
-use crate::model::catalogue::BUILT_IN;
 use crate::model::crd::name_of;
 use crate::render::manifests;
 
 const TOKEN_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
-
-/// The URL path of the collection that holds `object`, which is of a built-in kind.
-fn collection(object: &Value) -> Result<String> {
-    let resource = BUILT_IN
-        .iter()
-        .filter(|resource| resource.subresource.is_none())
-        .find(|it| object["apiVersion"] == *it.object_api_version && object["kind"] == *it.kind)
-        .with_context(|| {
-            format!(
-                "Kubernetes has no {} in {}",
-                object["kind"], object["apiVersion"]
-            )
-        })?;
-    let root = if resource.group.is_empty() {
-        "api"
-    } else {
-        "apis"
-    };
-    let namespace = object["metadata"]["namespace"]
-        .as_str()
-        .filter(|_| resource.namespaced);
-    let scope = namespace.map_or(String::new(), |name| format!("namespaces/{name}/"));
-    Ok(format!(
-        "/{root}/{}/{scope}{}",
-        resource.object_api_version, resource.plural
-    ))
-}
-
-/// The URL path of `object`.
-pub fn path(object: &Value) -> Result<String> {
-    let name = object["metadata"]["name"].as_str().unwrap_or_default();
-    Ok(format!("{}/{name}", collection(object)?))
-}
-
-/// Creates or updates `object`. Unlike a server-side apply, this never reorders a list of webhooks.
-pub fn put(api: &Api, object: &Value) -> Result<()> {
-    let path = path(object)?;
-    let mut reply = api.send("PATCH", &path, "application/merge-patch+json", object)?;
-    if reply.status == 404 {
-        reply = api.post(&collection(object)?, object)?;
-    }
-    reply
-        .into_body()
-        .map(drop)
-        .with_context(|| format!("cannot install {path}"))
-}
-
-/// Deletes the object at `path`, if it is there.
-pub fn delete(api: &Api, path: &str) -> Result<()> {
-    let reply = api.send("DELETE", path, "application/json", &Value::Null)?;
-    if reply.status != 404 {
-        reply
-            .into_body()
-            .with_context(|| format!("cannot delete {path}"))?;
-    }
-    Ok(())
-}
 
 /// Objects that follow from markers, and so must go when their marker does.
 #[derive(Default)]
@@ -79,12 +21,15 @@ pub struct Installed(BTreeSet<String>);
 
 impl Installed {
     fn replace(&mut self, api: &Api, objects: &[Value]) -> Result<()> {
-        let wanted = objects.iter().map(path).collect::<Result<BTreeSet<_>>>()?;
+        let wanted = objects
+            .iter()
+            .map(path_of)
+            .collect::<Result<BTreeSet<_>>>()?;
         self.0.extend(wanted.iter().cloned());
-        objects.iter().try_for_each(|object| put(api, object))?;
+        objects.iter().try_for_each(|object| api.put(object))?;
         self.0
             .difference(&wanted)
-            .try_for_each(|path| delete(api, path))?;
+            .try_for_each(|path| api.delete(path))?;
         self.0 = wanted;
         Ok(())
     }
@@ -101,20 +46,17 @@ pub fn access(api: &Api, build: &Build, roles: &mut Installed) -> Result<String>
         .chain([&*placement.namespace])
         .collect::<BTreeSet<_>>()
     {
-        put(
-            api,
-            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
-        )?;
+        api.put(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))?;
     }
     let metadata =
         json!({"name": manifests::service_account(placement), "namespace": placement.namespace});
     let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
-    put(api, &account)?;
+    api.put(&account)?;
     roles.replace(api, &objects)?;
 
     let request = json!({"spec": {"expirationSeconds": TOKEN_LIFETIME_SECONDS}});
     let issued = api
-        .post(&format!("{}/token", path(&account)?), &request)?
+        .post(&format!("{}/token", path_of(&account)?), &request)?
         .into_body()?;
     let token = issued["status"]["token"].as_str();
     Ok(token.context("the API server issued no token")?.to_owned())
@@ -134,11 +76,11 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
         } else {
             json!({"strategy": "None", "webhook": null})
         };
-        put(api, &crd)?;
+        api.put(&crd)?;
     }
     for crd in &build.crds {
         wait_until(&format!("the CRD {}", name_of(crd)), || {
-            let stored = api.get(&path(crd)?)?;
+            let stored = api.get(&path_of(crd)?)?;
             let mut conditions = stored["status"]["conditions"]
                 .as_array()
                 .into_iter()

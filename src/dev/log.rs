@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::stop::TICK;
-use crate::console::{DIM, GREEN, RED, YELLOW, printable};
+use crate::console::{DIM, GREEN, RED, YELLOW, counted, printable};
 
 /// What the runtime says at every start and stop, which `dev` reports in its own words.
 const ROUTINE: [&str; 5] = [
@@ -106,10 +106,7 @@ fn describe(line: &str) -> Option<String> {
                 joined(["kind", "subresource"])
             )
         }
-        "conversion" => match field("objects").as_str() {
-            "1" => "1 object".to_owned(),
-            count => format!("{count} objects"),
-        },
+        "conversion" => counted(field("objects").parse().unwrap_or_default(), "object"),
         message => {
             let others = entry
                 .keys()

@@ -1,6 +1,5 @@
 //! `kb-rs dev`: a project behind a real, throw-away API server.
 
-mod barrier;
 mod build;
 mod command;
 mod install;

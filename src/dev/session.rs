@@ -5,7 +5,6 @@ use std::thread;
 
 use anyhow::Result;
 
-use super::barrier;
 use super::build::Build;
 use super::install::{self, Installed};
 use super::log::Stream;
@@ -93,15 +92,12 @@ impl Session {
         let old = self.server.take();
         let endpoint = &self.server.insert(server).endpoint;
         install::webhooks(api, build, endpoint, &mut self.configurations)?;
-        barrier::wait(api, endpoint)?;
+        api.wait_for_admission()?;
         install::crds(api, build, endpoint)?;
         old.map(Server::retire).transpose()?;
 
-        let count = build.blueprint.registrations.len();
-        let plural = if count == 1 { "" } else { "s" };
-        console::note(format!(
-            "serving {count} webhook{plural} from process {process}"
-        ));
+        let count = console::counted(build.blueprint.registrations.len(), "webhook");
+        console::note(format!("serving {count} from process {process}"));
         Ok(())
     }
 }

@@ -172,9 +172,8 @@ fn check_with_exemption(
     let is_narrowed = marked.namespace_selector.is_some()
         || marked.object_selector.is_some()
         || !marked.match_conditions.is_empty();
-    let fails_closed = marked.failure_policy != Some(FailurePolicy::Ignore);
     if !registration.exemption.own
-        && fails_closed
+        && !marked.fails_open()
         && !is_narrowed
         && marked.rules.iter().any(creates_pods)
     {

@@ -4,7 +4,7 @@ use super::definitions::Marker;
 use super::diagnostic::{Diagnostic, Report, Span};
 use crate::model::catalogue::{POD_TEMPLATE_TYPE, Resource, is_built_in};
 use crate::model::lookup::{Known, misspelt_group, never_seen};
-use crate::model::rule::{Operation, Rule, covers, covers_resource, split_resource};
+use crate::model::rule::{Operation, Rule, covers, covers_resource, spell_verbs, split_resource};
 use crate::model::suggest::{choose, nearest};
 
 /// Reports each part of `rule` that matches no request.
@@ -182,20 +182,13 @@ fn check_named(
             "patch",
             format!("the rule's scope leaves `{pattern}` out; remove `scope`"),
         ),
-        Some(resource) => {
-            let verbs: Vec<_> = resource
-                .operations
-                .iter()
-                .map(|verb| verb.to_string().to_lowercase())
-                .collect();
-            (
-                "verbs",
-                format!(
-                    "`{pattern}` has none of these verbs; use some of: {}",
-                    verbs.join(", ")
-                ),
-            )
-        }
+        Some(resource) => (
+            "verbs",
+            format!(
+                "`{pattern}` has none of these verbs; use some of: {}",
+                spell_verbs(&resource.operations, ", ")
+            ),
+        ),
     };
     report.add(Diagnostic::error(
         marker.span_of(argument, (argument == "resources").then_some(pattern)),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::catalogue::{BUILT_IN, Resource, is_built_in};
-use super::names::{Domain, Group, Kind, Plural, Version};
+use super::names::{Domain, Group, Kind, Plural, Version, spoken_group};
 use super::suggest::{choose, nearest};
 
 /// The words that select a resource.
@@ -219,23 +219,11 @@ pub fn misspelt_group<'a>(
         let near = built_in.find(|group| {
             strsim::osa_distance(word, group) == 1
                 || group.strip_suffix(".k8s.io") == Some(word)
-                || word.strip_suffix(".k8s.io")
-                    == Some(if group.is_empty() { "core" } else { group })
+                || word.strip_suffix(".k8s.io") == Some(spoken_group(group))
         });
-        return near.map(|group| {
-            format!(
-                "did you mean `{}`?",
-                if group.is_empty() { "core" } else { group }
-            )
-        });
+        return near.map(|group| format!("did you mean `{}`?", spoken_group(group)));
     }
-    let short = |group: &'a str| {
-        if group.is_empty() {
-            "core"
-        } else {
-            group.split('.').next().unwrap_or(group)
-        }
-    };
+    let short = |group: &'a str| spoken_group(group.split('.').next().unwrap_or(group));
     Some(match nearest(word, known.clone().map(short)) {
         Some(near) => format!(
             "did you mean `{}`?",

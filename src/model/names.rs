@@ -250,10 +250,15 @@ impl Repo {
     }
 }
 
+/// The name that people use for `group`: `core` for the empty one.
+pub fn spoken_group(group: &str) -> &str {
+    if group.is_empty() { "core" } else { group }
+}
+
 impl Group {
-    /// The name that people use: `core` for the empty group.
+    /// See [`spoken_group`].
     pub fn spoken(&self) -> &str {
-        if self.is_empty() { "core" } else { self }
+        spoken_group(self)
     }
 
     /// The `apiVersion` of this group's objects at `version`.

@@ -7,6 +7,7 @@ use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::Resource;
+use super::names::spoken_group;
 
 /// Declares an enum that manifests spell exactly, and that markers and flags spell in any case.
 macro_rules! keyword {
@@ -53,6 +54,12 @@ keyword!(
         All = "*",
     }
 );
+
+/// `operations` as markers and flags spell them, between `separator`s.
+pub fn spell_verbs(operations: &[Operation], separator: &str) -> String {
+    let verbs: Vec<_> = operations.iter().map(Operation::to_string).collect();
+    verbs.join(separator).to_lowercase()
+}
 
 keyword!(
     /// Which resources a rule covers, by where their objects live.
@@ -184,7 +191,7 @@ impl fmt::Display for Rule {
         let groups: Vec<_> = self
             .api_groups
             .iter()
-            .map(|group| if group.is_empty() { "core" } else { group })
+            .map(|group| spoken_group(group))
             .collect();
         write!(
             formatter,

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::blueprint::Blueprint;
 use super::catalogue::{BUILT_IN, POD_TEMPLATE_TYPE, Resource};
 use super::names::{Label, WebhookPath, shorten};
-use super::rule::{Operation, Rule};
+use super::rule::{Operation, Rule, spell_verbs};
 use super::rust::{TypePath, module_name, variable_name};
 use super::settings::Settings;
 use super::webhook::{Enforcement, FailurePolicy, Phase};
@@ -167,14 +168,10 @@ impl Identity {
             });
         } else if !verbs.contains(&Operation::All) {
             if let Some(missing) = verbs.iter().find(|verb| !operations.contains(verb)) {
-                let available: Vec<_> = operations
-                    .iter()
-                    .map(|operation| operation.to_string().to_lowercase())
-                    .collect();
                 bail!(
                     "{} has no {missing}; pass --verbs with some of: {}",
                     resource.name(),
-                    available.join(", ")
+                    spell_verbs(&operations, ", ")
                 );
             }
             operations.retain(|operation| verbs.contains(operation));
@@ -185,6 +182,23 @@ impl Identity {
             resource.name()
         );
         Ok(operations)
+    }
+
+    /// The subresources of a validator's built-in resource that no validator in `blueprint` sees.
+    pub fn unvalidated_subresources(&self, blueprint: &Blueprint) -> Vec<&'static str> {
+        let (Phase::Validating, Subject::One(main)) = (self.phase, &self.subject) else {
+            return Vec::new();
+        };
+        let is_validated = |resource: &Resource| {
+            (blueprint.registrations.iter())
+                .filter(|each| each.phase == Phase::Validating)
+                .any(|each| each.webhook.rules.iter().any(|rule| rule.names(resource)))
+        };
+        (BUILT_IN.iter())
+            .filter(|other| other.is(&main.group, &main.plural) && other.version == main.version)
+            .filter(|other| main.subresource.is_none() && !is_validated(other))
+            .filter_map(|other| other.subresource.as_deref())
+            .collect()
     }
 
     /// `chosen`, or `Fail` unless the cluster could then be left unable to recover.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -128,6 +129,23 @@ pub struct Webhook {
     /// 1 to 30; 10 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<i32>,
+}
+
+impl Webhook {
+    /// Whether a failed call lets the request through.
+    pub fn fails_open(&self) -> bool {
+        self.failure_policy == Some(FailurePolicy::Ignore)
+    }
+
+    /// Whether it runs again once a later mutator has changed the object.
+    pub fn is_reinvoked(&self) -> bool {
+        self.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded)
+    }
+
+    /// How long the API server waits for it.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout_seconds.unwrap_or(10).unsigned_abs().into())
+    }
 }
 
 /// How the API server reaches a webhook: by Service or by URL.

@@ -68,11 +68,23 @@ fn read_manifest(folder: &Path) -> Option<DocumentMut> {
 }
 
 /// The nearest Cargo workspace that `folder` is in, or is the root of.
-pub fn enclosing_workspace(folder: &Path) -> Option<(&Path, DocumentMut)> {
+fn enclosing_workspace(folder: &Path) -> Option<(&Path, DocumentMut)> {
     folder
         .ancestors()
         .filter_map(|folder| Some((folder, read_manifest(folder)?)))
         .find(|(_, manifest)| manifest.contains_key("workspace"))
+}
+
+/// The manifest of a workspace whose `members` take in the project at `root`, and the project's
+/// folder within it. The project is a workspace of its own, which cargo refuses as a member.
+pub fn workspace_claiming(root: &Path) -> Option<(PathBuf, &Path)> {
+    let (outer, manifest) = enclosing_workspace(root.parent()?)?;
+    let folder = root.strip_prefix(outer).ok()?;
+    let members = manifest["workspace"].get("members")?.as_array()?;
+    (members.iter())
+        .filter_map(|member| member.as_str()?.strip_suffix('*'))
+        .any(|parent| folder.parent() == Some(Path::new(parent)))
+        .then(|| (outer.join(MANIFEST), folder))
 }
 
 /// Makes the project depend on the library that Rust calls `name`, looking for it beside the project.

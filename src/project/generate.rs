@@ -1,6 +1,6 @@
 //! Planning the files that follow from a project's source.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -77,12 +77,10 @@ pub fn refresh(project: &Project) -> Result<Blueprint> {
 
 /// As [`refresh`], for the CRDs, given the project's `binary`.
 pub fn refresh_crds(project: &Project, blueprint: &Blueprint, binary: &Path) -> Result<()> {
-    if blueprint.own_crds().is_empty() {
-        return Ok(());
-    }
     let mut plan = project.plan();
-    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(binary)?)?;
-    plan_rendered(&mut plan, &project.settings, blueprint, &crds)?;
+    plan_crds(&mut plan, &project.settings, blueprint, |_| {
+        Ok(binary.to_owned())
+    })?;
     apply_and_tell(&plan)
 }
 
@@ -97,11 +95,20 @@ fn apply_and_tell(plan: &Plan) -> Result<()> {
 
 /// Plans the CRDs, by building the project. Its routes on disk must be fresh.
 pub fn plan_from_types(plan: &mut Plan, settings: &Settings, blueprint: &Blueprint) -> Result<()> {
+    plan_crds(plan, settings, blueprint, cargo::build)
+}
+
+/// `binary` is asked for only if the project has CRDs of its own.
+fn plan_crds(
+    plan: &mut Plan,
+    settings: &Settings,
+    blueprint: &Blueprint,
+    binary: impl FnOnce(&Path) -> Result<PathBuf>,
+) -> Result<()> {
     if blueprint.own_crds().is_empty() {
         return Ok(());
     }
-    let crds =
-        render::crds::merge_versions(blueprint, cargo::print_crds(&cargo::build(plan.root())?)?)?;
+    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(&binary(plan.root())?)?)?;
     for name in render::crds::needing_conversion(blueprint, &crds) {
         console::warning(format!(
             "the versions of {name} differ and nothing converts them, so Kubernetes will drop \

@@ -1,8 +1,11 @@
 //! A project on disk: finding it, its settings, keeping it in step, and calling cargo.
 
+pub mod add;
 pub mod cargo;
 pub mod dependencies;
 pub mod generate;
+pub mod new;
+pub mod remove;
 pub mod settings_file;
 pub mod stubs;
 pub mod upgrade;

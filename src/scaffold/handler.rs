@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{MAX_WIDTH, spare_if_too_wide, templates};
 use crate::model::catalogue::{Resource, is_built_in};
-use crate::model::rule::{Operation, Rule};
+use crate::model::rule::{Operation, Rule, spell_verbs};
 use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
 use crate::model::stub::{Stub, Subject};
@@ -74,11 +74,6 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
 }
 
 fn marker(stub: &Stub, rule: &Rule, settings: &Settings) -> String {
-    let verbs: Vec<_> = rule
-        .operations
-        .iter()
-        .map(|verb| verb.to_string().to_lowercase())
-        .collect();
     format!(
         "+kubebuilder:webhook:path={},mutating={},failurePolicy={},sideEffects=None,groups={},\
          resources={},verbs={},versions={},name={},admissionReviewVersions=v1",
@@ -91,7 +86,7 @@ fn marker(stub: &Stub, rule: &Rule, settings: &Settings) -> String {
             rule.api_groups.join(";")
         },
         rule.resources.join(";"),
-        verbs.join(";"),
+        spell_verbs(&rule.operations, ";"),
         rule.api_versions.join(";"),
         stub.identity.webhook_name(settings),
     )

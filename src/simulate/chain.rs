@@ -1,7 +1,7 @@
 //! Calling webhooks in the API server's order: mutators, some of them again, then validators.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,9 +17,7 @@ use super::world::World;
 use crate::input::text;
 use crate::model::blueprint::Blueprint;
 use crate::model::exemption::OwnNames;
-use crate::model::webhook::{FailurePolicy, Phase, ReinvocationPolicy};
-
-const DEFAULT_TIMEOUT_SECONDS: i32 = 10;
+use crate::model::webhook::Phase;
 
 /// A project's webhooks, and what they need in order to run.
 pub struct Chain<'a> {
@@ -86,15 +84,13 @@ impl<'a> Chain<'a> {
                         if step.change.is_some() {
                             overtaken.append(&mut up_to_date);
                         }
-                        if hook.webhook.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded) {
+                        if hook.webhook.is_reinvoked() {
                             up_to_date.insert(index);
                         }
                         step
                     }
                     // The second round matches every mutator again, and a condition can fail anew.
-                    found @ Match::Error(_) if failure(hook) == Outcome::Failed => {
-                        uncalled(hook, found)
-                    }
+                    found @ Match::Error(_) if !hook.webhook.fails_open() => uncalled(hook, found),
                     found if is_due => uncalled(hook, found),
                     _ => continue,
                 };
@@ -116,9 +112,9 @@ impl<'a> Chain<'a> {
             .map(|hook| (hook, hook.matches(request, &self.world)))
             .collect();
         // The API server matches them all before it calls any.
-        let is_refused = matches.iter().any(|(hook, found)| {
-            matches!(found, Match::Error(_)) && failure(hook) == Outcome::Failed
-        });
+        let is_refused = matches
+            .iter()
+            .any(|(hook, found)| matches!(found, Match::Error(_)) && !hook.webhook.fails_open());
         for (hook, found) in matches {
             decision.steps.push(match found {
                 Match::Yes if is_refused => continue,
@@ -131,9 +127,10 @@ impl<'a> Chain<'a> {
 }
 
 fn failure(hook: &Hook) -> Outcome {
-    match hook.webhook.failure_policy {
-        Some(FailurePolicy::Ignore) => Outcome::Ignored,
-        Some(FailurePolicy::Fail) | None => Outcome::Failed,
+    if hook.webhook.fails_open() {
+        Outcome::Ignored
+    } else {
+        Outcome::Failed
     }
 }
 
@@ -164,11 +161,7 @@ fn call<'a>(
     server: &mut Server,
     world: &World,
 ) -> Result<Step<'a>> {
-    let seconds = hook
-        .webhook
-        .timeout_seconds
-        .unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-    let timeout = Duration::from_secs(seconds.unsigned_abs().into());
+    let timeout = hook.webhook.timeout();
     let start = Instant::now();
     let Answer {
         status,

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::console::{BOLD, DIM, printable};
+use crate::console::{BOLD, DIM, counted, printable};
 use crate::simulate::decision::{Decision, Outcome, Step, Verdict};
 
 /// Counts of objects.
@@ -156,10 +156,10 @@ impl fmt::Display for Tally {
         if objects > 1 && self.rows().next().is_some() {
             self.write_table(formatter)?;
         }
-        let plural = if objects == 1 { "" } else { "s" };
+        let objects = counted(objects, "object");
         write!(
             formatter,
-            "{BOLD}{objects} object{plural}:{BOLD:#} {} allowed",
+            "{BOLD}{objects}:{BOLD:#} {} allowed",
             self.allowed
         )?;
         if self.total.changed > 0 {

@@ -42,7 +42,7 @@ fn exemptions_follow_an_overlay_and_cannot_be_claimed() {
 
     let cluster = Cluster::start();
     cluster.run_in(&project, "kubectl apply -k overlay").ok();
-    cluster.settle();
+    cluster.api().wait_for_admission().unwrap();
     assert_eq!(
         cluster
             .registered()
@@ -98,7 +98,7 @@ fn exemptions_follow_an_overlay_and_cannot_be_claimed() {
     project.ok("kb-rs delete webhook --kind Namespace");
     project.ok("kb-rs create webhook --kind Namespace --programmatic-validation");
     cluster.run_in(&project, "kubectl apply -k overlay").ok();
-    cluster.settle();
+    cluster.api().wait_for_admission().unwrap();
     cluster
         .feed("create", &claim)
         .fails("failed calling webhook \"validate--v1-namespace");

@@ -56,7 +56,7 @@ fn other_files_are_kept_and_none_is_overwritten() {
     let project = Project::empty("hooks");
     project.write("notes.txt", "mine");
     for path in [
-        "README.md",
+        "Makefile",
         "src/webhooks/mod.rs",
         "config/webhook/manifests.yaml",
         "kb-runtime/Cargo.toml",
@@ -67,6 +67,17 @@ fn other_files_are_kept_and_none_is_overwritten() {
     }
     project.ok("kb-rs init");
     assert_eq!(project.read("notes.txt"), "mine");
+}
+
+#[test]
+fn a_new_repository_keeps_its_readme_and_patterns() {
+    let project = Project::empty("hooks");
+    project.write("README.md", "# Mine\n");
+    project.write(".gitignore", "/dist/\r\n*.log");
+    project.ok("kb-rs init");
+    project.ok("kb-rs update");
+    assert_eq!(project.read("README.md"), "# Mine\n");
+    assert_eq!(project.read(".gitignore"), "/target/\r\n/dist/\r\n*.log");
 }
 
 #[test]

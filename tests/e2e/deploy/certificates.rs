@@ -148,7 +148,7 @@ fn they_may_change_only_the_bundle(cluster: &Cluster) {
         patch("", &operation).ok();
     }
     for more in [
-        "patch mutatingwebhookconfiguration/barrier",
+        "patch mutatingwebhookconfiguration/other",
         "create validatingwebhookconfigurations",
         "-n renewal-system list secrets",
         "-n renewal-system create secrets",

@@ -1,10 +1,12 @@
 //! Manifests, the chart and the image, and installing them.
 
+mod cert_manager;
 mod certificates;
 mod chart;
 mod image;
 mod installing;
 mod manifests;
+mod release_build;
 
 pub use image::replay_dockerfile;
 

@@ -151,11 +151,9 @@ fn try_agrees_with_the_api_server() {
     let api = dev.api();
     let namespaces = NAMESPACES.map(|(name, tier)| {
         let labels = tier.map_or(json!({}), |tier| json!({"tier": tier}));
-        api.apply(
-            &format!("/api/v1/namespaces/{name}"),
-            &labelled("Namespace", name, labels),
-        )
-        .unwrap()
+        let namespace = labelled("Namespace", name, labels);
+        api.put(&namespace).unwrap();
+        namespace
     });
     let with = Manifest::of(&namespaces);
     let mut runner = TestRunner::new(seeded(CASES));

@@ -65,6 +65,14 @@ fn bare_keys_and_values_mean_what_they_mean_to_kubectl() {
 }
 
 #[test]
+fn a_number_in_json_keeps_its_last_digit() {
+    let manifest = r#"{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a"},
+        "number": 2.5555555550000002e57}"#;
+    let ours = &documents(&try_text("-o yaml", manifest).ok())[0];
+    assert_eq!(ours["number"], 2.555_555_555_000_000_2e57);
+}
+
+#[test]
 fn refuses_with_the_cause_and_the_fix() {
     let plain = account("a");
     let other = Manifest::of(&[labelled("ServiceAccount", "other", json!({}))]);

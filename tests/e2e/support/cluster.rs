@@ -1,7 +1,7 @@
 //! A real control plane, with a [`Node`] to run projects on.
 
 use std::os::unix::net::UnixListener;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -20,7 +20,6 @@ pub struct Cluster {
     node: Arc<Mutex<Node>>,
     kubelet: Option<JoinHandle<String>>,
     is_over: Arc<AtomicBool>,
-    barriers: AtomicUsize,
     _socket_folder: TempDir,
 }
 
@@ -84,7 +83,6 @@ impl Cluster {
             node,
             kubelet: Some(kubelet),
             is_over,
-            barriers: AtomicUsize::new(0),
             _socket_folder: folder,
         }
     }
@@ -170,7 +168,7 @@ impl Cluster {
                 .iter()
                 .all(|webhook| webhook["clientConfig"]["caBundle"].is_string())
         });
-        self.settle();
+        self.api().wait_for_admission().unwrap();
     }
 
     /// The webhooks that projects have registered, mutators first.
@@ -185,56 +183,6 @@ impl Cluster {
             .flat_map(|configuration| items(&configuration["webhooks"]))
             .cloned()
             .collect()
-    }
-
-    /// Waits until admission has seen every change so far to webhook configurations. It sees them
-    /// in order, so it is enough to make one more and watch that take effect.
-    pub fn settle(&self) {
-        for kind in ["Mutating", "Validating"] {
-            let mark = json!({"barrier": self.barriers.fetch_add(1, SeqCst).to_string()});
-            let webhook = json!({
-                "name": "barrier.test.example.com",
-                "admissionReviewVersions": ["v1"],
-                "sideEffects": "None",
-                "clientConfig": {"service": {"name": "none", "namespace": "default"}},
-                "objectSelector": {"matchLabels": mark},
-                "rules": [
-                    {
-                        "apiGroups": [""],
-                        "apiVersions": ["v1"],
-                        "resources": ["limitranges"],
-                        "operations": ["CREATE"],
-                    },
-                ],
-            });
-            let configuration = json!({
-                "apiVersion": "admissionregistration.k8s.io/v1",
-                "kind": format!("{kind}WebhookConfiguration"),
-                "metadata": {"name": "barrier"},
-                "webhooks": [webhook],
-            });
-            self.api()
-                .apply(
-                    &format!(
-                        "{REGISTRATION}/{}webhookconfigurations/barrier",
-                        kind.to_lowercase()
-                    ),
-                    &configuration,
-                )
-                .unwrap();
-            let probe = json!({"metadata": {"name": "probe", "labels": mark}});
-            eventually("admission to catch up", || {
-                self.api()
-                    .post(
-                        "/api/v1/namespaces/kube-system/limitranges?dryRun=All",
-                        &probe,
-                    )
-                    .unwrap()
-                    .body["message"]
-                    .to_string()
-                    .contains("barrier.test")
-            });
-        }
     }
 
     /// The sum, over replicas, of the metric samples whose line starts with `series`.

@@ -4,7 +4,7 @@
 //! arguments, environment and ServiceAccount. The API server reaches Services through it.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::net::{Shutdown, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -13,6 +13,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kb_rs::cluster::{Api, ControlPlane, Process, free_ports};
+use kb_rs::input::text;
 use serde_json::{Value, json};
 
 use super::items;
@@ -53,19 +54,14 @@ impl Replica {
     }
 }
 
-/// The whole reply to a plain HTTP request on loopback.
+/// The body of a successful plain HTTP request on loopback.
 pub fn http_get(port: u16, path: &str) -> Result<String> {
-    let mut stream = TcpStream::connect(("127.0.0.1", port))?;
-    stream.write_all(
-        format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").as_bytes(),
-    )?;
-    let mut reply = String::new();
-    stream.read_to_string(&mut reply)?;
-    Ok(reply)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+    let agent = ureq::Agent::config_builder()
+        .proxy(None)
+        .build()
+        .new_agent();
+    let reply = agent.get(format!("http://127.0.0.1:{port}{path}")).call()?;
+    Ok(reply.into_body().read_to_string()?)
 }
 
 impl Node {
@@ -80,8 +76,7 @@ impl Node {
             let probe = text(
                 &replica.template["spec"]["containers"][0]["readinessProbe"]["httpGet"]["path"],
             );
-            replica.is_ready = http_get(replica.health_port, probe)
-                .is_ok_and(|reply| reply.starts_with("HTTP/1.1 200"));
+            replica.is_ready = http_get(replica.health_port, probe).is_ok();
         }
         let runs = |replica: &Replica, deployment: &Value| {
             replica.namespace == deployment["metadata"]["namespace"]

@@ -1,17 +1,26 @@
-//! The part of `create webhook` and `create api` that adds conversions.
+//! Conversions between a hub and its spokes.
 
 use anyhow::{Context, Result, ensure};
 
-use super::selection::Spoke;
 use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::Resource;
+use crate::model::names::Version;
 use crate::model::rust::TypePath;
 use crate::plan::Plan;
 use crate::project::stubs;
 use crate::scaffold;
 
+/// A version that converts through the hub.
+#[derive(Clone)]
+pub struct Spoke {
+    /// The version.
+    pub version: Version,
+    /// Its type, if kb-rs cannot find it.
+    pub rust_type: Option<TypePath>,
+}
+
 /// Plans a conversion for each spoke that has none, and gives the files of them all.
-pub fn add(
+pub fn conversions(
     plan: &mut Plan,
     before: &Blueprint,
     hub: &Resource,

@@ -1,0 +1,140 @@
+//! Renewals under cert-manager, whose part the test plays from the rendered Certificates.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kb_rs::input::text;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use serde_json::{Value, json};
+
+use super::with_webhooks;
+use crate::support::{Cluster, eventually, items, pod};
+
+const NAMESPACE: &str = "issued-system";
+const CONFIGURATIONS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
+
+struct CertManager<'a> {
+    cluster: &'a Cluster,
+    /// The Certificate that the configurations' annotation names.
+    serving: Value,
+    /// The Certificate whose Secret the first one's Issuer signs with.
+    ca: Value,
+    authority: Option<CertifiedIssuer<'static, KeyPair>>,
+    serial: u64,
+}
+
+impl<'a> CertManager<'a> {
+    fn new(cluster: &'a Cluster) -> Self {
+        let annotations = &cluster.get(CONFIGURATIONS)["items"][0]["metadata"]["annotations"];
+        let source = text(&annotations["cert-manager.io/inject-ca-from"]).replace('/', " ");
+        let serving = cluster.get(&format!("certificate --namespace {source}"))["spec"].take();
+        let issuer = text(&serving["issuerRef"]["name"]);
+        let issuer = cluster.get(&format!("issuer {issuer} --namespace {NAMESPACE}"));
+        let all = cluster.get(&format!("certificates --namespace {NAMESPACE}"));
+        let ca = (items(&all["items"]).iter().map(|each| &each["spec"]))
+            .find(|spec| spec["secretName"] == issuer["spec"]["ca"]["secretName"]);
+        Self {
+            cluster,
+            serving,
+            ca: ca.unwrap().clone(),
+            authority: None,
+            serial: 0,
+        }
+    }
+
+    fn renew_the_ca(&mut self) {
+        let key = match &self.authority {
+            Some(old) if self.ca["privateKey"]["rotationPolicy"] == "Never" => {
+                KeyPair::from_pem(&old.key().serialize_pem())
+            }
+            _ => KeyPair::generate(),
+        };
+        self.serial += 1;
+        let mut parameters = CertificateParams::default();
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        parameters.serial_number = Some(self.serial.into());
+        (parameters.distinguished_name).push(DnType::CommonName, text(&self.ca["commonName"]));
+        self.authority = Some(CertifiedIssuer::self_signed(parameters, key.unwrap()).unwrap());
+    }
+
+    /// Writes the Secret and the bundles. A replica that is running keeps the files that it has.
+    fn renew_the_certificate(&self) {
+        let authority = self.authority.as_ref().unwrap();
+        let names = items(&self.serving["dnsNames"]).iter();
+        let names: Vec<_> = names.map(|name| text(name).to_owned()).collect();
+        let key = KeyPair::generate().unwrap();
+        let issued = CertificateParams::new(names)
+            .unwrap()
+            .signed_by(&key, authority);
+        let api = self.cluster.api();
+        api.put(&json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": self.serving["secretName"], "namespace": NAMESPACE},
+            "stringData": {"tls.crt": issued.unwrap().pem(), "tls.key": key.serialize_pem()},
+        }))
+        .unwrap();
+        for configuration in items(&self.cluster.get(CONFIGURATIONS)["items"]) {
+            let mut configuration = configuration.clone();
+            for webhook in configuration["webhooks"].as_array_mut().unwrap() {
+                webhook["clientConfig"]["caBundle"] =
+                    BASE64_STANDARD.encode(authority.pem()).into();
+            }
+            api.put(&configuration).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_replica_whose_files_lag_behind_a_renewal_stays_trusted() {
+    needs_cluster!();
+    let crds = shared!("crds");
+    let project = with_webhooks("issued", "--certs cert-manager");
+    let cluster = Cluster::start();
+    cluster
+        .kubectl(&format!("create -f '{}'", crds.display()))
+        .ok();
+    cluster
+        .kubectl("wait --for condition=established crd --all")
+        .ok();
+    cluster.load_image(&project, "latest");
+    cluster
+        .run_in(&project, "kubectl apply -k config/default")
+        .ok();
+    let mut cert_manager = CertManager::new(&cluster);
+    cert_manager.renew_the_ca();
+    cert_manager.renew_the_certificate();
+    cluster.wait_for_webhooks(2);
+    let assert_trusted = || {
+        cluster.api().wait_for_admission().unwrap();
+        for _ in 0..4 {
+            cluster
+                .feed("create --dry-run=server", pod("good", "app:1"))
+                .ok();
+        }
+        cluster
+            .feed("create", pod("bad", "app:1"))
+            .fails("no bad Pods");
+    };
+
+    // Each round changes the bundle, so the API server must connect, and verify, anew.
+    cert_manager.renew_the_ca();
+    cert_manager.renew_the_certificate();
+    assert_trusted();
+
+    cert_manager.renew_the_ca();
+    cert_manager.renew_the_certificate();
+    cluster.node().replicas[0].stop();
+    eventually("a replica with the new files", || {
+        let replicas = &cluster.node().replicas;
+        replicas.len() == 2 && replicas.iter().all(|it| it.is_ready && !it.is_stopping)
+    });
+    assert_trusted();
+
+    // That holds only because the CA keeps its key.
+    cert_manager.ca["privateKey"]["rotationPolicy"] = "Always".into();
+    cert_manager.renew_the_ca();
+    cert_manager.renew_the_certificate();
+    cluster.api().wait_for_admission().unwrap();
+    cluster
+        .feed("create", pod("good", "app:1"))
+        .fails("certificate signed by unknown authority");
+}
