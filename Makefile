@@ -1,5 +1,6 @@
 # Programs that `make test` had to install come after the user's own.
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
+FUZZ_SECONDS ?= 300
 
 .PHONY: help
 help: ## Show this help
@@ -24,12 +25,30 @@ lint: ## Check formatting and lints
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo check --locked --workspace --all-targets
 
+.PHONY: lint-extras
+lint-extras: fuzz/Cargo.lock ## The same for the benchmark and the fuzz targets, which build apart
+	for folder in benches fuzz; do \
+	  (cd $$folder && cargo fmt --all --check && cargo clippy --workspace -- -D warnings) || exit; \
+	done
+
+.PHONY: fuzz
+fuzz: fuzz/Cargo.lock ## Fuzz each target for FUZZ_SECONDS; needs `cargo install --locked cargo-fuzz`
+	for target in $$(cargo fuzz list); do \
+	  mkdir -p fuzz/corpus/$$target && \
+	  cargo fuzz run --sanitizer none $$target fuzz/corpus/$$target fuzz/seeds/$$target -- \
+	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 || exit; \
+	done
+
+# The versions that the tests use.
+fuzz/Cargo.lock: Cargo.lock
+	cp $< $@
+
 .PHONY: ci
 ci: ## What CI runs: test and lint, with nothing skipped and no snapshot left unused
 	rm -f target/used-snapshots
 	CI=true INSTA_UPDATE=no INSTA_SNAPSHOT_REFERENCES_FILE="$(CURDIR)/target/used-snapshots" $(MAKE) test
 	bash hack/unused-snapshots.sh target/used-snapshots
-	$(MAKE) lint
+	$(MAKE) lint lint-extras
 
 .PHONY: snapshots
 snapshots: tools ## Write snapshots/ and docs/commands.md again

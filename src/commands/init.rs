@@ -15,7 +15,10 @@ use crate::say;
 /// Start a project
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain \
+    after_help = "A README.md that is there is kept, and a .gitignore is added to. Nothing else is \
+                  overwritten.
+
+Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain \
                   example.com --certs cert-manager --helm"
 )]
 pub struct Init {

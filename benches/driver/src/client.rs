@@ -1,4 +1,6 @@
 //! One keep-alive HTTP/1.1 connection over TLS, as the API server has to a Service.
+//!
+//! It sends prepared bytes, so that one core can keep the fastest server busy.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use procfs::process::Process;
 use rustls::{ClientConfig, RootCertStore};
 
 use crate::client::Connection;
@@ -88,23 +89,19 @@ impl Server {
 
     /// User and system time of all its threads.
     pub fn cpu_time(&self) -> Result<Duration> {
-        let mut total = Duration::ZERO;
-        for thread in fs::read_dir(format!("/proc/{}/task", self.process.id()))? {
-            let statistics = fs::read_to_string(thread?.path().join("schedstat"))?;
-            total +=
-                Duration::from_nanos(statistics.split(' ').next().unwrap_or_default().parse()?);
-        }
-        Ok(total)
+        let threads = self.accounts()?.tasks()?;
+        let times = threads.map(|thread| Ok(thread?.schedstat()?.sum_exec_runtime));
+        Ok(Duration::from_nanos(times.sum::<Result<u64>>()?))
     }
 
     /// The most resident memory that it has had, in MiB.
     pub fn peak_memory(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:"))
-            .context("no VmHWM")?;
-        Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+        let kibibytes = self.accounts()?.status()?.vmhwm.context("no VmHWM")?;
+        Ok(kibibytes as f64 / 1024.0)
+    }
+
+    fn accounts(&self) -> Result<Process> {
+        Ok(Process::new(self.process.id().try_into()?)?)
     }
 }
 

@@ -2,12 +2,9 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::report::median;
-
-/// The unit of the times in `/proc`.
-const TICKS_PER_SECOND: f64 = 100.0;
 
 /// In seconds.
 pub struct Times {
@@ -41,16 +38,6 @@ pub fn median_milliseconds<const N: usize>(
 }
 
 fn children_cpu() -> Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/stat")?;
-    let (_, after_name) = status
-        .rsplit_once(") ")
-        .context("cannot read /proc/self/stat")?;
-    // `cutime` and `cstime` in proc(5).
-    let ticks = after_name
-        .split(' ')
-        .skip(13)
-        .take(2)
-        .map(str::parse::<f64>)
-        .sum::<Result<f64, _>>()?;
-    Ok(ticks / TICKS_PER_SECOND)
+    let stat = procfs::process::Process::myself()?.stat()?;
+    Ok((stat.cutime + stat.cstime) as f64 / procfs::ticks_per_second() as f64)
 }

@@ -60,6 +60,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
 fn scaffold(workshop: &Workshop) -> Result<Scaffold<'_>> {
     let scaffold = Scaffold::init(workshop, "widgets")?;
     let kb_rs = |arguments: &str| workshop::run(&mut scaffold.kb_rs(arguments));
+    // Both before either is edited, as a later version starts as a copy of the one before it.
     for version in ["v1", "v2"] {
         kb_rs(&format!(
             "create api --group shop --version {version} --kind Widget --make=false"

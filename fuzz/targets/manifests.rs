@@ -1,0 +1,19 @@
+//! Any manifest is refused, or is written by `try -o yaml` so that it reads back the same.
+
+#![no_main]
+
+use kb_rs::yaml;
+use serde_json::Value;
+
+fn read(text: &str) -> Option<Vec<Value>> {
+    let documents = yaml::parse_as_kubectl(text).ok()?;
+    let objects = documents.into_iter().map(|document| document.0);
+    Some(objects.filter(Value::is_object).collect())
+}
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Some(objects) = read(text) {
+        let written = yaml::write_all(&objects).unwrap();
+        assert_eq!(read(&written), Some(objects), "{written}");
+    }
+});
