@@ -19,12 +19,7 @@ fn exemptions_follow_an_overlay_and_cannot_be_claimed() {
         project.ok(&format!("kb-rs create webhook {flags}"));
     }
     let guard = "src/webhooks/validate_core_v1_configmap.rs";
-    let marker = project
-        .read(guard)
-        .lines()
-        .find(|line| line.contains("+kubebuilder"))
-        .unwrap()
-        .to_owned();
+    let marker = project.marker(guard);
     let condition = "// +kb-rs:matchCondition:name=dollars,expression=`request.name != '$$(EXEMPT_OWN_NAMESPACE)'`";
     project.replace(
         guard,

@@ -99,12 +99,7 @@ fn project() -> Project {
         r#"if config_map.name_any() == "twice" { return Ok(allow().warn(request.operation().as_str())); }"#,
     );
     let stacked = "src/webhooks/validate_core_v1_configmap_stacked.rs";
-    let marker = project
-        .read(stacked)
-        .lines()
-        .find(|line| line.contains("+kubebuilder"))
-        .unwrap()
-        .to_owned();
+    let marker = project.marker(stacked);
     project.replace(
         stacked,
         &marker,

@@ -189,6 +189,12 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
     }
 
     project.ok("make build-installer CONFIG=overlay");
+    let installer = documents(&project.read("dist/install.yaml"));
+    let guard = |kind| find(&installer, kind, "keep-widgets.shop.example.com");
+    assert_eq!(
+        guard("ValidatingAdmissionPolicyBinding")["spec"]["policyName"],
+        guard("ValidatingAdmissionPolicy")["metadata"]["name"]
+    );
     project.replace("overlay/kustomization.yaml", ", ../config/crd", "");
     project
         .run("make build-installer CONFIG=overlay")

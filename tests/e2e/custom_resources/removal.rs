@@ -13,6 +13,7 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     project.share_builds();
     project.ok("kb-rs create api --group shop --kind Region --namespaced=false --make=false");
     project.ok("kb-rs create api --group shop --kind Widget");
+    snapshot!("namespace_guards", project.read("config/crd/guards.yaml"));
     project.write(
         "overlay/kustomization.yaml",
         "resources: [../config/default]\nnamespace: platform\nnamePrefix: blue-\n",

@@ -97,7 +97,10 @@ fn a_replica_whose_files_lag_behind_a_renewal_stays_trusted() {
         .ok();
     cluster.load_image(&project, "latest");
     cluster
-        .run_in(&project, "kubectl apply -k config/default")
+        .run_in(
+            &project,
+            "kubectl apply --validate=strict -k config/default",
+        )
         .ok();
     let mut cert_manager = CertManager::new(&cluster);
     cert_manager.renew_the_ca();

@@ -8,7 +8,7 @@ use super::with_webhooks;
 use crate::support::{assert_contains, documents, find};
 
 /// The objects by kind and name, without what names the tool that installs them.
-pub fn comparable(objects: Vec<Value>) -> BTreeMap<String, Value> {
+fn comparable(objects: Vec<Value>) -> BTreeMap<String, Value> {
     let strip = |mut object: Value| {
         let metadata = &mut object["metadata"];
         metadata["labels"]

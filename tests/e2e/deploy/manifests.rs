@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{OVERLAY, with_webhooks};
-use crate::support::{Cluster, Project, documents, find, items};
+use crate::support::{Project, documents, find, items};
 
 #[test]
 fn every_scaffold_renders_unedited_the_same_each_time_and_with_no_secrets() {
@@ -111,30 +111,6 @@ fn an_outer_overlay_reaches_cert_managers_references() {
             "platform"
         );
     }
-}
-
-#[test]
-fn cert_managers_own_crds_accept_the_objects() {
-    needs_cluster!();
-    let crds = shared!("crds");
-    let project = with_webhooks("hooks", "--certs cert-manager --helm");
-    let cluster = Cluster::start();
-    cluster
-        .kubectl(&format!("apply --server-side -f '{}'", crds.display()))
-        .ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
-    cluster
-        .run_in(
-            &project,
-            "kubectl apply --validate=strict -k config/default",
-        )
-        .ok();
-    assert_eq!(
-        items(&cluster.get("-n hooks-system certificates,issuers")["items"]).len(),
-        4
-    );
 }
 
 #[test]

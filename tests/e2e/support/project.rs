@@ -104,6 +104,14 @@ impl Project {
         self.write(path, text.replacen(from, to, 1));
     }
 
+    /// The line of a file's first marker.
+    #[track_caller]
+    pub fn marker(&self, path: &str) -> String {
+        let text = self.read(path);
+        let line = text.lines().find(|line| line.contains("+kubebuilder"));
+        line.expect("a marker").to_owned()
+    }
+
     /// Puts `statements` in place of the `TODO` line of `src/webhooks/<module>.rs`.
     #[track_caller]
     pub fn write_rule(&self, module: &str, statements: &str) {
