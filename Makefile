@@ -44,11 +44,11 @@ fuzz/Cargo.lock: Cargo.lock
 	cp $< $@
 
 .PHONY: ci
-ci: ## What CI runs: test and lint, with nothing skipped and no snapshot left unused
+ci: ## What CI runs: tests, demo and lints, with nothing skipped and no snapshot left unused
 	rm -f target/used-snapshots
 	CI=true INSTA_UPDATE=no INSTA_SNAPSHOT_REFERENCES_FILE="$(CURDIR)/target/used-snapshots" $(MAKE) test
 	bash hack/unused-snapshots.sh target/used-snapshots
-	$(MAKE) lint lint-extras
+	$(MAKE) demo lint lint-extras
 
 .PHONY: snapshots
 snapshots: tools ## Write snapshots/ and docs/commands.md again

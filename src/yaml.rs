@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 pub use document::Document;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_saphyr::{DuplicateKeyPolicy, Options};
+use serde_saphyr::Options;
 
 #[path = "../runtime/src/testing/yaml_document.rs"]
 mod document;
@@ -17,16 +17,12 @@ const MAX_REPLAYED: usize = 1_000_000;
 
 /// Parses every document of `text`, leaving out empty ones.
 pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
-    parse(text, options(text))
+    serde_saphyr::from_str_multiple_with_options(text, options(text)).map_err(for_a_person)
 }
 
-/// As [`parse_all`], for a manifest: keys too mean what they mean to kubectl.
+/// As [`parse_all`], for a manifest, which must mean just what it means to kubectl.
 pub fn parse_as_kubectl(text: &str) -> Result<Vec<Document>> {
-    let mut options = options(text);
-    // Otherwise a bare key such as `on` would stay text.
-    options.no_schema = true;
-    options.duplicate_keys = DuplicateKeyPolicy::PassThrough;
-    parse(text, options)
+    document::parse(text, options(text)).map_err(for_a_person)
 }
 
 fn options(text: &str) -> Options {
@@ -47,13 +43,8 @@ fn options(text: &str) -> Options {
     }
 }
 
-fn parse<T: DeserializeOwned>(text: &str, options: Options) -> Result<Vec<T>> {
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
-        anyhow!(
-            "{}",
-            error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
-        )
-    })
+fn for_a_person(error: serde_saphyr::Error) -> anyhow::Error {
+    anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
 }
 
 /// Writes `value` as one document.

@@ -14,6 +14,7 @@ use crate::model::names::{Domain, Group, Kind, Label, Plural, Version};
 use crate::model::settings::Settings;
 use crate::model::stub::{Identity, Subject};
 use crate::model::webhook::Phase;
+use crate::plan::MAX_FILE_SIZE;
 use crate::project::add::Spoke;
 use crate::scaffold::imported::Imported;
 
@@ -84,7 +85,7 @@ impl Selection {
             self.kind.len() <= 1,
             "--crd gives the types of one kind; pass one --kind, or leave --crd out"
         );
-        let objects = input::read_file(path)?;
+        let objects = input::read_file(path, MAX_FILE_SIZE)?;
         Imported::pick(&objects, self.kind.first(), self.version.as_ref())
             .map(Some)
             .with_context(|| format!("cannot use {}", path.display()))

@@ -9,6 +9,7 @@ use crate::input::{self, Depth};
 use crate::model::blueprint::Blueprint;
 use crate::model::crd::is_crd;
 use crate::model::settings::{Placement, Settings};
+use crate::plan::MAX_FILE_SIZE;
 use crate::project::{Project, cargo, generate};
 
 /// Where CRDs are taken from: the project's own, and any that its owner has put beside them.
@@ -35,7 +36,11 @@ impl Build {
         let folder = root.join(CRD_FOLDER);
         if folder.is_dir() {
             for file in input::manifests_in(&folder, Depth::Tree)? {
-                crds.extend(input::read_file(&file)?.into_iter().filter(is_crd));
+                crds.extend(
+                    input::read_file(&file, MAX_FILE_SIZE)?
+                        .into_iter()
+                        .filter(is_crd),
+                );
             }
         }
         Ok(Self {

@@ -9,13 +9,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
 use super::text;
-use crate::text::{MIB, read_from};
+use crate::text::read_from;
 use crate::yaml::{self, Document};
 
-const MAX_SIZE: usize = 256 * MIB;
-
-/// The documents of a YAML or JSON file, with each `List` replaced by its items.
-pub fn read_file(path: &Path) -> Result<Vec<Value>> {
+/// The documents of a YAML or JSON file of up to `limit` bytes, each `List` replaced by its items.
+pub fn read_file(path: &Path, limit: usize) -> Result<Vec<Value>> {
     let name = path.display().to_string();
     ensure!(
         !name.contains("://"),
@@ -23,16 +21,16 @@ pub fn read_file(path: &Path) -> Result<Vec<Value>> {
     );
     let file =
         File::open(path).map_err(|error| anyhow!("cannot read {name}: {error}; check the path"))?;
-    read(file, &name)
+    read(file, &name, limit)
 }
 
-pub(super) fn read(source: impl Read, name: &str) -> Result<Vec<Value>> {
+pub(super) fn read(source: impl Read, name: &str, limit: usize) -> Result<Vec<Value>> {
     // PowerShell's `>` writes UTF-16, which kubectl reads too.
     let decoded = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source);
-    let text = read_from(decoded, name, MAX_SIZE)?;
+    let text = read_from(decoded, name, limit)?;
     let documents = parse(&text).map_err(|error| explain(name, &text, &error.to_string()))?;
     let mut values = Vec::new();
     for Document(document) in documents {

@@ -15,6 +15,7 @@ use walkdir::WalkDir;
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
+const MAX_SIZE: usize = 256 * crate::text::MIB;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 /// How far into a folder to look.
@@ -32,7 +33,7 @@ pub fn read(paths: &[PathBuf], depth: Depth) -> Result<Vec<Object>> {
     for path in paths {
         if path == Path::new(STDIN) {
             let name = "standard input";
-            objects.extend(check(name, documents::read(io::stdin(), name)?)?);
+            objects.extend(check(name, documents::read(io::stdin(), name, MAX_SIZE)?)?);
             continue;
         }
         let files = if path.is_dir() {
@@ -46,7 +47,10 @@ pub fn read(paths: &[PathBuf], depth: Depth) -> Result<Vec<Object>> {
             path.display()
         );
         for file in files {
-            objects.extend(check(&file.display().to_string(), read_file(&file)?)?);
+            objects.extend(check(
+                &file.display().to_string(),
+                read_file(&file, MAX_SIZE)?,
+            )?);
         }
     }
     Ok(objects)

@@ -39,6 +39,13 @@ pub fn versions(crd: &Value) -> Result<Vec<CrdVersion<'_>>> {
             format!("this CRD has no `{field}`; {fix}")
         })
     };
+    required("/spec/versions/0/name")?;
+    let scope = required("/spec/scope")?;
+    let namespaced = scope.eq_ignore_ascii_case("Namespaced");
+    ensure!(
+        namespaced || scope.eq_ignore_ascii_case("Cluster"),
+        "this CRD's scope is {scope:?}; write Namespaced or Cluster"
+    );
     let entries = crd["spec"]["versions"].as_array().into_iter().flatten();
     let versions = entries.enumerate().map(|(index, entry)| {
         Ok(CrdVersion {
@@ -47,7 +54,7 @@ pub fn versions(crd: &Value) -> Result<Vec<CrdVersion<'_>>> {
                 required(&format!("/spec/versions/{index}/name"))?.parse()?,
                 required("/spec/names/kind")?.parse()?,
                 required("/spec/names/plural")?.parse()?,
-                required("/spec/scope")? == "Namespaced",
+                namespaced,
                 None,
             ),
             is_stored: entry["storage"] == true,

@@ -5,16 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Project, cargo, settings_file};
+use super::{Project, cargo, marker_record, settings_file};
 use crate::markers::{self, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::{Placement, Settings};
 use crate::plan::Plan;
 use crate::render::{self, GENERATED, Inputs};
 use crate::{console, yaml};
-
-#[path = "../../runtime/src/testing/marker_record.rs"]
-mod marker_record;
 
 fn sources(plan: &Plan) -> Result<Vec<SourceFile>> {
     let is_source =

@@ -4,6 +4,8 @@ pub mod add;
 pub mod cargo;
 pub mod dependencies;
 pub mod generate;
+#[path = "../../runtime/src/testing/marker_record.rs"]
+mod marker_record;
 pub mod new;
 pub mod remove;
 pub mod settings_file;

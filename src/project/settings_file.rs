@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::marker_record::without_comment;
 use crate::model::settings::{FORMAT_VERSION, Settings};
 use crate::yaml;
 
@@ -55,11 +56,34 @@ pub fn write(settings: &Settings) -> Result<String> {
     ))
 }
 
-/// `text` changed to hold `settings`, keeping its comments where the change allows.
+/// `text` changed to hold `settings`. Each comment stays with its key, or else goes to the end.
 pub fn rewrite(text: &str, settings: &Settings) -> Result<String> {
-    let plain = write(settings)?;
-    let merged = diffy::merge(&write(&parse(text)?)?, text, &plain).ok();
-    Ok(merged
-        .filter(|merged| parse(merged).is_ok_and(|read| read == *settings))
-        .unwrap_or(plain))
+    if parse(text)? == *settings {
+        return Ok(text.to_owned());
+    }
+    let key_of = |line: &str| line.split(':').next().unwrap_or(line).trim().to_owned();
+    // Each key, with the lines above it and the end of its own.
+    let (mut remarks, mut above) = (Vec::new(), String::new());
+    for line in text.lines() {
+        let setting = without_comment(line);
+        if setting.trim().is_empty() {
+            above.extend([line, "\n"]);
+        } else {
+            let above = std::mem::take(&mut above);
+            remarks.push((key_of(setting), above, &line[setting.len()..]));
+        }
+    }
+    let mut rewritten = String::new();
+    for line in yaml::write(settings)?.lines() {
+        let found = remarks.iter().position(|(key, ..)| *key == key_of(line));
+        let (_, above, beside) = found.map(|index| remarks.remove(index)).unwrap_or_default();
+        rewritten.extend([&above, line, beside, "\n"]);
+    }
+    for (_, above, beside) in remarks {
+        rewritten += &above;
+        if beside.contains('#') {
+            rewritten.extend([beside.trim(), "\n"]);
+        }
+    }
+    Ok(rewritten + &above)
 }

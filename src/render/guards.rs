@@ -12,6 +12,7 @@ pub const PATH: &str = "config/crd/guards.yaml";
 
 /// Leaves room for the longest project name, and an overlay's prefix, within 253 characters.
 const MAX_NAME: usize = 150;
+const MAX_LABEL_VALUE: usize = 63;
 
 /// The text of [`PATH`], unless no kind of the project's lives in namespaces.
 pub fn file(inputs: &Inputs) -> Result<Option<String>> {
@@ -23,7 +24,7 @@ pub fn file(inputs: &Inputs) -> Result<Option<String>> {
         let resource = &readable.max_by_key(|kind| kind.is_stored)?.resource;
         Some(json!({
             "name": shorten(&format!("keep-{}", name_of(crd)), MAX_NAME, '-'),
-            "crd": name_of(crd),
+            "crd": shorten(name_of(crd), MAX_LABEL_VALUE, '-'),
             "apiVersion": resource.object_api_version,
             "kind": resource.kind,
         }))

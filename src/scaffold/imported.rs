@@ -69,6 +69,12 @@ impl Imported {
     /// The text of a file that declares the kind and all its parts.
     pub fn types(&self) -> Result<String> {
         let resource = &self.resource;
+        ensure!(
+            self.schema.is_object(),
+            "the CRD has no `schema.openAPIV3Schema` for {}, so there are no types to make; save \
+             it with `kubectl get crd NAME -o yaml`",
+            resource.version
+        );
         let name = type_name(&resource.kind);
         let structs = structs::for_kind(&name, &self.schema);
         let mut context = super::api::context(resource);

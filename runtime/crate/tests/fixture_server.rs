@@ -15,8 +15,12 @@ struct State {
 }
 
 impl State {
-    /// With `WARM_WHEN=FILE` in its environment, it is unready until that file exists.
+    /// With `WARM_WHEN=FILE` in its environment, it is unready until that file exists. With
+    /// `NEVER_START`, it is never built.
     async fn new(startup: Startup) -> anyhow::Result<Self> {
+        if std::env::var_os("NEVER_START").is_some() {
+            std::future::pending::<()>().await;
+        }
         if let Some(file) = std::env::var_os("WARM_WHEN").map(PathBuf::from) {
             let hold = startup.hold_readiness("warming a cache");
             tokio::spawn(async move {

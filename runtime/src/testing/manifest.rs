@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::yaml_document::Document;
+use super::yaml_document::{self, Document};
 use crate::connect::ConnectOptions;
 
 /// Kubernetes objects in any form that a test has them: YAML or JSON text, the [`Path`] of a
@@ -30,12 +30,7 @@ impl<Form, M: Manifest<Form> + ?Sized> Manifest<form::Borrowed<Form>> for &M {
 
 impl Manifest<form::Untyped> for str {
     fn objects(&self) -> Vec<Value> {
-        // As kubectl reads it, `0644` is 420, and a key may be repeated.
-        let options = serde_saphyr::options! {
-            legacy_octal_numbers: true,
-            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        };
-        let documents: Vec<Document> = serde_saphyr::from_multiple_with_options(self, options)
+        let documents = yaml_document::parse(self, Default::default())
             .unwrap_or_else(|error| panic!("the manifest is not YAML or JSON: {error}"));
         documents
             .iter()

@@ -9,11 +9,12 @@ pub fn recorded_lines(path: &str, text: &str) -> Vec<String> {
     let mut recorded = Vec::new();
     let mut below_marker = false;
     for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
-        let is_setting = path == "PROJECT" && !line.is_empty() && !line.starts_with('#');
-        let is_marker = line.contains("+kubebuilder") || line.contains("+kb-rs");
-        if is_setting || is_marker {
+        if path == "PROJECT" {
+            let setting = Some(without_comment(line)).filter(|it| !["", "---", "..."].contains(it));
+            recorded.extend(setting.map(|setting| format!("{path}: {setting}")));
+        } else if line.contains("+kubebuilder") || line.contains("+kb-rs") {
             recorded.push(format!("{path}: {line}"));
-            below_marker = is_marker;
+            below_marker = true;
         } else if below_marker && !line.starts_with("//") {
             let mut words = line.split([' ', '(', '<', '{']);
             if let Some(name) = words
@@ -26,4 +27,9 @@ pub fn recorded_lines(path: &str, text: &str) -> Vec<String> {
         }
     }
     recorded
+}
+
+/// A line of `PROJECT` up to its comment. No setting can hold a `#`.
+pub fn without_comment(line: &str) -> &str {
+    line.split('#').next().unwrap_or(line).trim_end()
 }

@@ -78,6 +78,27 @@ fn editing_keeps_the_users_edits_and_comments() {
 }
 
 #[test]
+fn no_comment_in_the_settings_is_lost_or_taken_for_a_change() {
+    let project = Project::init("hooks", "");
+    let original = project.read("PROJECT");
+    let commented = original
+        .replace(
+            "webhook: 9443\n",
+            "webhook: 9443  # Firewall rule 12.\n  # For the kubelet.\n",
+        )
+        .replace("- kube-node-lease", "- kube-node-lease # Heartbeats.")
+        + "\n# The end.\n";
+    project.write("PROJECT", format!("---\n{commented}"));
+    project.ok("kb-rs generate --check");
+
+    project.ok("kb-rs edit --webhook-port 10250 --exempt-namespaces kube-system");
+    let expected = commented
+        .replace("9443", "10250")
+        .replace("- kube-node-lease ", "");
+    assert_eq!(project.read("PROJECT"), expected);
+}
+
+#[test]
 fn updating_merges_new_templates_into_an_edited_project() {
     let project = Project::init("hooks", "");
     project.ok("kb-rs create webhook --kind Pod");

@@ -106,6 +106,8 @@ fn three_versions_convert_and_outlive_the_webhook() {
         ))
         .fails("may change caBundle, and nothing else");
 
+    the_stored_version_moves_and_the_old_one_is_withdrawn(&cluster, &project);
+
     let stored = || items(&cluster.get("widgets.v1.shop.example.com")["items"]).len();
     cluster
         .run_in(&project, "make undeploy")
@@ -136,4 +138,42 @@ fn three_versions_convert_and_outlive_the_webhook() {
         .kubectl("get crd widgets.shop.example.com")
         .fails("NotFound");
     cluster.run_in(&project, "make undeploy").ok();
+}
+
+/// The objects stay stored as v1 throughout, and the project is put back as it was.
+fn the_stored_version_moves_and_the_old_one_is_withdrawn(cluster: &Cluster, project: &Project) {
+    let [v1, v2] = ["v1", "v2"].map(|name| format!("src/api/shop_example_com_{name}_widget.rs"));
+    let originals = [&v1, &v2].map(|path| (path, project.read(path)));
+    project.replace(&v1, "storageversion", "unservedversion");
+    project.replace(
+        &v2,
+        "#[derive(Custom",
+        "// +kubebuilder:storageversion\n#[derive(Custom",
+    );
+    cluster.run_in(project, "make deploy").ok();
+    let widgets = |version| {
+        cluster
+            .api()
+            .get(&format!("/apis/shop.example.com/{version}/widgets"))
+    };
+    eventually("v1 to be withdrawn", || widgets("v1").is_err());
+    assert_eq!(
+        cluster.get("crd widgets.shop.example.com")["status"]["storedVersions"],
+        json!(["v1", "v2"])
+    );
+    assert_eq!(
+        cluster.get("widgets.v3.shop.example.com v1")["spec"],
+        spec("v3", 2, 90)
+    );
+    assert_eq!(
+        cluster.get("validatingadmissionpolicy widgets-keep-widgets.shop.example.com")["spec"]["paramKind"]
+            ["apiVersion"],
+        "shop.example.com/v2"
+    );
+
+    originals
+        .iter()
+        .for_each(|(path, text)| project.write(path, text));
+    cluster.run_in(project, "make deploy").ok();
+    eventually("v1 to be served again", || widgets("v1").is_ok());
 }

@@ -56,11 +56,18 @@ fn a_crd_is_read_as_people_save_it_or_refused() {
     let yaml = kb_rs::yaml::write(&awkward_crd()).unwrap();
     let list = json!({"kind": "List", "items": [awkward_crd()]}).to_string();
     let types = [
-        yaml.clone(),
-        format!("\u{feff}---\n---\n{yaml}---\nkind: Namespace\n").replace('\n', "\r\n"),
-        list,
+        yaml.clone().into(),
+        yaml.replace("Cluster", "cluster").into(),
+        format!("\u{feff}---\n---\n{yaml}---\nkind: Namespace\n")
+            .replace('\n', "\r\n")
+            .into(),
+        format!("\u{feff}{yaml}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect(),
+        list.into(),
     ]
-    .map(|text| {
+    .map(|text: Vec<u8>| {
         let project = Project::init("hooks", "");
         project.write("crd.yaml", text);
         assert_contains(
@@ -111,6 +118,22 @@ fn a_crd_is_read_as_people_save_it_or_refused() {
             "",
             "kubectl get crd",
         ),
+        (
+            yaml.replace("Cluster", "Global"),
+            "",
+            "write Namespaced or Cluster",
+        ),
+        (
+            yaml.replace("versions:", "version:"),
+            "",
+            "no `spec.versions.0.name`",
+        ),
+        (
+            yaml.replace("openAPIV3", "openApiV3"),
+            "",
+            "no `schema.openAPIV3Schema` for v1",
+        ),
+        (" ".repeat(17 << 20), "", "limit of 16 MiB"),
         ("a: [".to_owned(), "", "crd.yaml"),
     ] {
         project.write("crd.yaml", text);

@@ -23,7 +23,8 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     let run = |line: &str| cluster.run_in(&project, line);
     let widgets = || items(&cluster.get("widgets --all-namespaces")["items"]).len();
     let policies = || items(&cluster.get("validatingadmissionpolicies")["items"]).len();
-    run("make install").ok();
+    // There is no image, and a deploy that fails must not leave the CRDs unguarded.
+    run("env ROLLOUT_TIMEOUT=1s make deploy").fails("timed out");
     run("kubectl wait --for condition=established crd --all").ok();
     run(&format!("kubectl create -f {SAMPLE}")).ok();
 
@@ -62,6 +63,13 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     run("kubectl delete namespace platform").ok();
     assert_eq!((widgets(), policies()), (1, 1));
 
+    project.replace(
+        "overlay/kustomization.yaml",
+        "default]",
+        "default, ../config/crd]",
+    );
+    run("make install CONFIG=overlay").ok();
+    assert_eq!(policies(), 2);
     run("make uninstall").ok();
     assert_eq!(policies(), 0);
 }

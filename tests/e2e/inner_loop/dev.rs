@@ -94,10 +94,9 @@ fn says_how_to_get_a_control_plane() {
 fn the_demo_is_tried_and_then_edited_under_dev() {
     const VALIDATOR: &str = "src/webhooks/validate_apps_v1_deployment.rs";
     let project = Project::example("demo");
-    snapshot!(
-        "try_demo",
-        project.run("kb-rs try -f manifests").exits(1).stdout
-    );
+    let ran = project.run("kb-rs try -f manifests").exits(1);
+    assert_contains(&ran.stderr, "Compiling demo");
+    snapshot!("try_demo", ran.stdout);
 
     project.replace(
         VALIDATOR,

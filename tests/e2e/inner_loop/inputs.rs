@@ -51,17 +51,23 @@ fn reads_what_kubectl_reads() {
 fn bare_keys_and_values_mean_what_they_mean_to_kubectl() {
     needs!("kubectl");
     let scalars = "on,Off,y,N,yes,NO,TRUE,'on',\"y\",!!str no,0755,0o17,0x1F,0b11,1_000,1e3,1.10,\
-                   1.,.5,+1,-0,1:30,2027-01-02,=,_1";
+                   1.,.5,+1,-0,1:30,2027-01-02,=,_1,é,089,-09,'089',83e1234,\
+                   -1e999,inf,oN,yEs,tRUE,nULL";
     let cases: String = (scalars.split(','))
         .map(|scalar| format!("- {scalar}: {scalar}\n"))
         .collect();
     let repeated = "- {a: 1, on: 2, a: 3, yes: 4}\n- {<<: {on: 1, b: 2}, b: 3}\n";
     let manifest = format!("{}cases:\n{cases}{repeated}", account("a"));
-    let mut kubectl = command(&PROJECT, "kubectl label --local -o json -f - a=b");
-    let expected = &documents(&run(&mut kubectl, &manifest).ok())[0];
-    assert_eq!(expected["cases"][0], json!({"true": true}));
-    let ours = &documents(&try_text("-o yaml", &manifest).ok())[0];
-    assert_eq!(ours["cases"], expected["cases"]);
+    let read_by_kubectl = |manifest: &str| {
+        let mut kubectl = command(&PROJECT, "kubectl label --local -o json -f - a=b");
+        documents(&run(&mut kubectl, manifest).ok())[0]["cases"].take()
+    };
+    let expected = read_by_kubectl(&manifest);
+    assert_eq!(expected[0], json!({"true": true}));
+    let report = documents(&try_text("-o json", &manifest).ok());
+    assert_eq!(report[0]["objects"][0]["object"]["cases"], expected);
+    let piped = try_text("-o yaml", &manifest).ok();
+    assert_eq!(read_by_kubectl(&piped), expected);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::assert_contains;
 use crate::support::http::post_head;
-use crate::support::process::{FIXTURE_SERVER, Server};
+use crate::support::process::{FIXTURE_SERVER, Server, order};
 
 fn widget(version: &str, name: &str, spec: Value) -> Value {
     json!({
@@ -109,6 +109,25 @@ fn a_failure_names_the_object_and_quotes_no_value() {
         convert(&server, "v2", &[good])["result"]["status"],
         "Success"
     );
+}
+
+#[test]
+fn conversion_does_not_wait_for_the_state() {
+    let server = Server::launch(|command, folder, authority| {
+        authority.issue().mount(folder);
+        command
+            .env("NEVER_START", "")
+            .arg("--webhook-cert-path")
+            .arg(folder);
+    });
+    let response = convert(&server, "v2", &[widget("v1", "a", json!({"size": 1}))]);
+    assert_eq!(
+        response["convertedObjects"][0]["spec"],
+        json!({"replicas": 1})
+    );
+    server
+        .post("/obey", &order(""))
+        .assert_refused(503, "still starting");
 }
 
 #[test]
