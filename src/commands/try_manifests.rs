@@ -11,7 +11,7 @@ use crate::model::names::Label;
 use crate::model::rule::Operation;
 use crate::project::{Project, cargo, generate};
 use crate::simulate::report::{self, Detail, Tally};
-use crate::simulate::{self, Chain, Kinds, Server, Shape, User, Verdict, World};
+use crate::simulate::{self, Chain, Cluster, Kinds, Shape, User, Verdict};
 use crate::{say, yaml};
 
 /// Run manifests through the webhooks, with no cluster
@@ -107,10 +107,12 @@ impl Try {
         };
         let kinds = Kinds::new(&blueprint, objects.iter().chain(&with))?;
         let (requests, stored) = simulate::requests(objects, old, with, &kinds, &self.shape())?;
-        let world = World::new(&stored, !self.with.is_empty());
-        let server = Server::start(&cargo::build(&root)?, &stored)?;
-        drop(stored);
-        let mut chain = Chain::new(&blueprint, &own_names, world, server)?;
+        let cluster = Cluster {
+            objects: stored,
+            is_complete: !self.with.is_empty(),
+        };
+        let binary = cargo::build(&root)?;
+        let mut chain = Chain::start(&blueprint, &own_names, &binary, cluster, &requests)?;
 
         let (detail, mut tally, mut items) = (self.detail(), Tally::default(), Vec::new());
         for request in requests {

@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
 
@@ -13,6 +13,9 @@ use super::stop;
 use crate::cluster::{ControlPlane, Process, free_ports, wait_until};
 use crate::model::webhook::ClientConfig;
 use crate::project::cargo;
+
+/// A new role takes a moment to hold, and a client that was refused waits before it tries again.
+const TIME_FOR_ROLES: Duration = Duration::from_secs(10);
 
 /// Where a server will listen, with a certificate that is its own CA.
 pub struct Endpoint {
@@ -97,29 +100,50 @@ impl Server {
             _log: Follower::start(&log, stream)?,
             endpoint,
         };
-        server.wait_until_ready()?;
+        server.wait_until_ready(&log)?;
         Ok(server)
     }
 
-    fn wait_until_ready(&mut self) -> Result<()> {
-        let config = ureq::Agent::config_builder().proxy(None);
-        let agent = config
+    fn wait_until_ready(&mut self, log: &Path) -> Result<()> {
+        let agent = ureq::Agent::config_builder()
+            .proxy(None)
+            .http_status_as_error(false)
             .timeout_global(Some(Duration::from_secs(2)))
             .build()
             .new_agent();
         let url = format!("http://127.0.0.1:{}/readyz", self.endpoint.health_port);
-        wait_until("the project's server", || {
+        let (start, mut obstacle) = (Instant::now(), None);
+        let waited = wait_until("the project's server", || {
             if let Some(status) = self.process.child().try_wait()? {
-                anyhow::bail!(
-                    "the project's server ended as it started ({status}); see its message above"
-                );
+                bail!("the project's server ended as it started ({status}); see its message above");
             }
-            Ok(agent.get(&url).call().is_ok())
-        })
+            let Ok(mut reply) = agent.get(&url).call() else {
+                return Ok(false);
+            };
+            if reply.status().is_success() {
+                return Ok(true);
+            }
+            obstacle = reply.body_mut().read_to_string().ok();
+            ensure!(
+                start.elapsed() < TIME_FOR_ROLES || !ends_in_refusal(&fs::read(log)?),
+                "its client is refused, as logged above; grant that with a `+kubebuilder:rbac` marker"
+            );
+            Ok(false)
+        });
+        match obstacle {
+            Some(reason) => waited.context(format!("the server is {}", reason.trim_end())),
+            None => waited,
+        }
     }
 
     /// Lets the calls that are under way finish, then ends the server.
     pub fn retire(mut self) -> Result<()> {
         stop::gently(self.process.child(), stop::Reach::Process).map(drop)
     }
+}
+
+/// Whether the last that the server logged is RBAC's refusal.
+fn ends_in_refusal(log: &[u8]) -> bool {
+    let log = String::from_utf8_lossy(log);
+    (log.lines().next_back()).is_some_and(|line| line.contains(" is forbidden: User "))
 }

@@ -58,7 +58,7 @@ impl<'a> Known<'a> {
         let groups = query
             .group
             .as_ref()
-            .map(|group| self.groups_called(group))
+            .map(|group| self.groups_called(group, &query.kind))
             .transpose()?;
         let in_groups = self.all().filter(|resource| {
             groups
@@ -145,7 +145,7 @@ impl<'a> Known<'a> {
     }
 
     /// The groups that `word` may mean: itself, or what it is short for.
-    fn groups_called(&self, word: &Group) -> Result<Vec<Group>> {
+    fn groups_called(&self, word: &Group, kind: &Kind) -> Result<Vec<Group>> {
         let mut groups: Vec<_> = self.all().map(|resource| &resource.group).collect();
         groups.sort();
         groups.dedup();
@@ -165,10 +165,17 @@ impl<'a> Known<'a> {
         if !matches.is_empty() {
             return Ok(matches);
         }
-        match misspelt_group(word, groups.iter().map(|group| &***group)) {
-            None => Ok(vec![word.clone()]),
-            Some(advice) => bail!("there is no API group {:?}; {advice}", &**word),
+        let Some(mut advice) = misspelt_group(word, groups.iter().map(|group| &***group)) else {
+            return Ok(vec![word.clone()]);
+        };
+        let mut homes = (self.all().filter(|resource| resource.answers_to(kind)))
+            .map(|resource| resource.group.spoken());
+        if !homes.clone().any(|home| advice.contains(home))
+            && let Some(home) = homes.next()
+        {
+            advice = format!("{kind} is in `{home}`");
         }
+        bail!("there is no API group {:?}; {advice}", &**word)
     }
 
     fn unknown_kind<'r>(

@@ -13,6 +13,9 @@ const BASE_FOLDER: &str = ".kb-rs/base";
 /// Keeps tools from taking a base for the real thing, such as a `.gitignore` or a `Cargo.toml`.
 const BASE_SUFFIX: &str = ".base";
 
+/// The base of a file that was there before the project. No template renders to this.
+const DISOWNED: &str = "";
+
 /// What a merge leaves for the user to look at.
 #[derive(Debug, Default)]
 pub struct Merged {
@@ -32,6 +35,11 @@ impl Plan {
         self.read(&base_path(path))
     }
 
+    /// Records that `path` never came from kb-rs, so that no merge touches it.
+    pub fn disown(&mut self, path: &str) -> Result<()> {
+        self.write(&base_path(path), DISOWNED)
+    }
+
     /// Carries the difference between the recorded bases and `rendered` into the user's files.
     pub fn merge(&mut self, rendered: &Files) -> Result<Merged> {
         let recorded = self.files_under(BASE_FOLDER)?;
@@ -44,7 +52,7 @@ impl Plan {
         let mut merged = Merged::default();
         for path in paths {
             let (base, new) = (self.base(path)?, rendered.get(path));
-            if base.as_ref() == new {
+            if base.as_ref() == new || base.as_deref() == Some(DISOWNED) {
                 continue;
             }
             match (self.read(path)?, new) {

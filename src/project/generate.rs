@@ -109,7 +109,8 @@ fn plan_crds(
     for name in render::crds::needing_conversion(blueprint, &crds) {
         console::warning(format!(
             "the versions of {name} differ and nothing converts them, so Kubernetes will drop \
-             their differences; run `kb-rs create webhook --conversion`"
+             their differences; run `kb-rs create webhook --conversion` with its --kind, the \
+             hub's --version, and --spoke for the others"
         ));
     }
     plan_rendered(plan, settings, blueprint, &crds)

@@ -38,8 +38,13 @@ pub fn plan(root: &Path, settings: &Settings) -> Result<Plan> {
         Vec::from_iter(in_the_way).join(", ")
     );
     for (path, text) in theirs {
-        let ours = plan.read(&path)?.filter(|_| path != README);
-        plan.write(&path, with_patterns(&ours.unwrap_or_default(), &text))?;
+        if path == README {
+            plan.write(README, text)?;
+            plan.disown(README)?;
+        } else {
+            let ours = plan.read(&path)?.unwrap_or_default();
+            plan.write(&path, with_patterns(&ours, &text))?;
+        }
     }
     generate::plan_from_markers(&mut plan, settings)?;
     Ok(plan)

@@ -20,13 +20,14 @@ pub fn file(inputs: &Inputs) -> Result<Option<String>> {
         let readable = (inputs.blueprint.kinds.iter())
             .filter(|kind| kind.resource.crd_name() == name_of(crd))
             .filter(|kind| kind.resource.namespaced && kind.is_served);
-        // The stored version can be read with the converter gone.
+        // The stored version can be read and deleted with the converter gone.
         let resource = &readable.max_by_key(|kind| kind.is_stored)?.resource;
         Some(json!({
             "name": shorten(&format!("keep-{}", name_of(crd)), MAX_NAME, '-'),
             "crd": shorten(name_of(crd), MAX_LABEL_VALUE, '-'),
             "apiVersion": resource.object_api_version,
             "kind": resource.kind,
+            "resource": format!("{}.{}.{}", resource.plural, resource.version, resource.group),
         }))
     };
     let guards: Vec<_> = inputs.crds.iter().filter_map(guard).collect();

@@ -1,22 +1,24 @@
 //! Calling webhooks in the API server's order: mutators, some of them again, then validators.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::decision::{Decision, Outcome, Step, Verdict};
 use super::diff;
 use super::matching::{Hook, Match};
 use super::request::Request;
 use super::server::{Answer, Missing, Server};
-use super::world::World;
+use super::world::{Change, Stored, World};
 use crate::input::text;
 use crate::model::blueprint::Blueprint;
 use crate::model::exemption::OwnNames;
+use crate::model::rule::Operation;
 use crate::model::webhook::Phase;
 
 /// A project's webhooks, and what they need in order to run.
@@ -27,31 +29,60 @@ pub struct Chain<'a> {
     server: Server,
 }
 
+/// What is known of the cluster, besides the requests.
+pub struct Cluster {
+    /// The objects that it holds.
+    pub objects: Vec<Stored>,
+    /// Whether it holds nothing else that a handler reads.
+    pub is_complete: bool,
+}
+
 impl<'a> Chain<'a> {
-    /// The webhooks of `blueprint`, as installed under the names `own`.
-    pub fn new(
+    /// Starts the `binary` of `blueprint`, as installed under the names `own`, for `requests`.
+    pub fn start(
         blueprint: &'a Blueprint,
         own: &OwnNames,
-        world: World,
-        server: Server,
+        binary: &Path,
+        cluster: Cluster,
+        requests: &[Request],
     ) -> Result<Self> {
         let hooks = |phase| {
             let registrations = blueprint.registrations.iter();
             registrations
                 .filter(|registration| registration.phase == phase)
                 .map(|registration| Hook::new(registration, own))
-                .collect::<Result<_>>()
+                .collect::<Result<Vec<_>>>()
         };
+        let (mutators, validators) = (hooks(Phase::Mutating)?, hooks(Phase::Validating)?);
+        let supplied = cluster.objects.iter().map(|stored| &stored.object);
+        let subjects = requests.iter().map(Request::subject);
+        let world = World::new(supplied.chain(subjects), cluster.is_complete);
+
+        let before_admission = |request: &Request| {
+            if request.operation != Operation::Create {
+                return request.stored(request.old_object());
+            }
+            let mut hooks = mutators.iter().chain(&validators);
+            Some(Stored {
+                is_pending: !request.is_from_cluster() && hooks.any(|it| it.has_rule_for(request)),
+                ..request.stored(request.object())?
+            })
+        };
+        let tried = requests.iter().filter_map(before_admission);
+        // Of two objects with one name, the later holds.
+        let stored: Vec<_> = tried.chain(cluster.objects).collect();
         Ok(Self {
-            mutators: hooks(Phase::Mutating)?,
-            validators: hooks(Phase::Validating)?,
+            server: Server::start(binary, &stored)?,
+            mutators,
+            validators,
             world,
-            server,
         })
     }
 
-    /// Puts `request` through admission.
+    /// Puts `request` through admission. Later requests see what came of it.
     pub fn admit(&mut self, request: Request) -> Result<Decision<'a>> {
+        // A handler must not find the object that it is asked to create.
+        let is_set_aside = request.operation == Operation::Create && self.remove(&request)?;
         let mut decision = Decision {
             request,
             steps: Vec::new(),
@@ -60,12 +91,34 @@ impl<'a> Chain<'a> {
         if decision.verdict() == Verdict::Allowed {
             self.validate(&mut decision)?;
         }
-        // An object with a uid came from a cluster, which still holds it unchanged.
-        let object = decision.request.object();
-        if decision.verdict() == Verdict::Allowed && object["metadata"]["uid"].is_null() {
-            self.world.store(object);
+        if decision.verdict() == Verdict::Allowed && !decision.request.is_from_cluster() {
+            self.carry_out(&decision.request)?;
+        } else if is_set_aside {
+            self.server.apply(&Change::Restore)?;
         }
         Ok(decision)
+    }
+
+    fn carry_out(&mut self, request: &Request) -> Result<()> {
+        if request.operation == Operation::Delete {
+            return self.remove(request).map(drop);
+        }
+        self.world.store(request.object());
+        let named = request.with_generated_name();
+        let stored = request.stored(named.as_ref().unwrap_or(request).object());
+        stored.map_or(Ok(()), |stored| self.server.apply(&Change::Store(stored)))
+    }
+
+    /// Takes the object that `request` is about from the handlers' sight, if it has a name.
+    fn remove(&mut self, request: &Request) -> Result<bool> {
+        let subject = request.subject();
+        let [namespace, name] = ["namespace", "name"].map(|field| &subject["metadata"][field]);
+        let named = request.stored(&json!({
+            "apiVersion": subject["apiVersion"],
+            "metadata": {"namespace": namespace, "name": name},
+        }));
+        let sent = named.map(|named| self.server.apply(&Change::Remove(named)));
+        Ok(sent.transpose()?.is_some())
     }
 
     fn mutate(&mut self, decision: &mut Decision<'a>) -> Result<()> {

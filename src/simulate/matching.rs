@@ -62,6 +62,11 @@ impl<'a> Hook<'a> {
         by_labels.max(self.by_conditions(request))
     }
 
+    /// Whether a rule may be for `request`, whatever the selectors and conditions say.
+    pub fn has_rule_for(&self, request: &Request) -> bool {
+        !matches!(self.by_rules(request), Match::No(_))
+    }
+
     fn by_rules(&self, request: &Request) -> Match {
         let resource = &request.target.resource;
         if resource.operations.is_empty() {

@@ -13,9 +13,7 @@ mod request;
 mod server;
 mod world;
 
-pub use chain::Chain;
+pub use chain::{Chain, Cluster};
 pub use decision::{Decision, Verdict};
 pub use kinds::Kinds;
 pub use request::{Shape, User, requests};
-pub use server::Server;
-pub use world::World;

@@ -78,7 +78,7 @@ struct Decoded {
     namespace_is_assumed: bool,
 }
 
-/// A request for each of `objects`, and all the objects given as a cluster would hold them.
+/// A request for each of `objects`, and the rest as a cluster would hold them.
 pub fn requests(
     objects: Vec<Object>,
     old: Vec<Object>,
@@ -107,7 +107,6 @@ pub fn requests(
             let new = decode(object)?;
             let before = old_by_identity.get(&new.identity()).copied();
             uses_old |= before.is_some();
-            stored.push(new.stored());
             Request::new(new, before, shape)
         };
         requests.push(request.context(source)?);
@@ -159,6 +158,7 @@ impl Decoded {
         Stored {
             plural: self.target.resource.plural.clone(),
             object: self.json.clone(),
+            is_pending: false,
         }
     }
 
@@ -347,6 +347,30 @@ impl Request {
             target: self.target.clone(),
             review,
             ..*self
+        })
+    }
+
+    /// The object that the request is about: the new one, or in a deletion the stored one.
+    pub fn subject(&self) -> &Value {
+        match self.operation {
+            Operation::Delete => self.old_object(),
+            _ => self.object(),
+        }
+    }
+
+    /// Whether the object came from a cluster, which holds it unchanged whatever the verdict.
+    pub fn is_from_cluster(&self) -> bool {
+        !self.subject()["metadata"]["uid"].is_null()
+    }
+
+    /// `object` as a member of this request's collection, unless it can be none.
+    pub fn stored(&self, object: &Value) -> Option<Stored> {
+        let resource = &self.target.resource;
+        let is_member = resource.subresource.is_none() && object["metadata"]["name"].is_string();
+        is_member.then(|| Stored {
+            plural: resource.plural.clone(),
+            object: object.clone(),
+            is_pending: false,
         })
     }
 

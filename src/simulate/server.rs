@@ -13,7 +13,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::world::Stored;
+use super::world::{Change, Stored};
 use crate::console;
 use crate::project::cargo;
 
@@ -51,7 +51,7 @@ pub(super) struct Missing {
 
 impl Server {
     /// Starts `binary` with a client that reads `objects`, and no way to reach a cluster.
-    pub fn start(binary: &Path, objects: &[Stored]) -> Result<Self> {
+    pub(super) fn start(binary: &Path, objects: &[Stored]) -> Result<Self> {
         let empty_kubeconfig = NamedTempFile::new().context("cannot make a temporary file")?;
         let mut child = cargo::confined(binary, empty_kubeconfig.path())
             .arg("--stdio")
@@ -96,9 +96,19 @@ impl Server {
         self.exchange(&line, timeout + GRACE)
     }
 
-    fn exchange<T: DeserializeOwned>(&mut self, line: &str, patience: Duration) -> Result<T> {
-        // This fails only if the binary has ended, which the wait below reports.
+    /// Changes what the binary's client reads from now on.
+    pub(super) fn apply(&mut self, change: &Change) -> Result<()> {
+        self.send(&serde_json::to_string(change)?);
+        Ok(())
+    }
+
+    fn send(&mut self, line: &str) {
+        // This fails only if the binary has ended, which the next wait for an answer reports.
         _ = writeln!(self.input, "{line}");
+    }
+
+    fn exchange<T: DeserializeOwned>(&mut self, line: &str, patience: Duration) -> Result<T> {
+        self.send(line);
         match self.records.recv_timeout(patience) {
             Ok(record) => serde_json::from_slice(&record)
                 .context("the project's binary gave an unreadable answer; run `kb-rs update`"),

@@ -16,6 +16,20 @@ pub struct Stored {
     /// The name of its collection in a URL.
     pub(super) plural: Plural,
     pub(super) object: Value,
+    /// Whether it is yet to be admitted, and so is found by name but in no list.
+    pub(super) is_pending: bool,
+}
+
+/// What happens to the cluster between calls.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Change {
+    /// Adds or replaces an object.
+    Store(Stored),
+    /// Removes the object of this one's name.
+    Remove(Stored),
+    /// Undoes the last removal, unless that object was pending.
+    Restore,
 }
 
 /// What is known about the cluster that requests go to.
@@ -26,12 +40,12 @@ pub struct World {
 
 impl World {
     /// A cluster that holds `objects`, and if it `is_complete`, nothing else that a handler reads.
-    pub fn new(objects: &[Stored], is_complete: bool) -> Self {
+    pub(super) fn new<'a>(objects: impl Iterator<Item = &'a Value>, is_complete: bool) -> Self {
         let mut world = Self {
             namespaces: HashMap::new(),
             is_complete,
         };
-        objects.iter().for_each(|it| world.store(&it.object));
+        objects.for_each(|object| world.store(object));
         world
     }
 

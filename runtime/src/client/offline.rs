@@ -1,6 +1,6 @@
-//! A stand-in for a cluster that answers reads from a fixed set of objects.
+//! A stand-in for a cluster that answers reads from the objects supplied.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -11,60 +11,38 @@ use futures_util::stream::{self, StreamExt};
 use http::{Method, Response, StatusCode, Uri};
 use http_body_util::{Either, Full, StreamBody};
 use hyper::body::Frame;
-use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 
 use super::Missing;
-use super::address::{Address, Collection};
-use super::selectors::{fields_match, labels_match};
+use super::address::Address;
+use super::store::{Change, RESOURCE_VERSION, Selection, Store, Stored, event};
 use crate::admission::failure_status;
 use crate::handler::{AnyState, NewState, Startup};
-use crate::json;
 use crate::readiness::Readiness;
 
-/// The objects never change, so there is only one version of them.
-const RESOURCE_VERSION: &str = "1";
 const LONGEST_WAIT_FOR_READINESS: Duration = Duration::from_secs(10);
 
 type Events = stream::BoxStream<'static, Result<Frame<Bytes>, Infallible>>;
 type Reply = Response<Either<Full<Bytes>, StreamBody<Events>>>;
 
-/// Objects by namespace, which is empty if they have none, and then by name.
-type Objects = BTreeMap<String, BTreeMap<String, Value>>;
-
-/// An object that the cluster holds.
-#[derive(Deserialize)]
-pub(crate) struct Stored {
-    /// The name of its collection in a URL.
-    pub(crate) plural: String,
-    pub(crate) object: Value,
-}
-
+#[derive(Default)]
 pub(crate) struct OfflineCluster {
-    collections: HashMap<Collection, Objects>,
+    store: Mutex<Store>,
     missing: Mutex<Missing>,
 }
 
 impl OfflineCluster {
     pub(crate) fn new(objects: Vec<Stored>) -> Arc<Self> {
-        let mut collections: HashMap<_, Objects> = HashMap::new();
-        for Stored { plural, object } in objects {
-            let metadata = |key: &str| text(&object["metadata"][key]);
-            let (namespace, name) = (metadata("namespace"), metadata("name"));
-            let collection = collections.entry(Collection {
-                api_version: text(&object["apiVersion"]),
-                plural,
-            });
-            collection
-                .or_default()
-                .entry(namespace)
-                .or_default()
-                .insert(name, object);
+        let cluster = Self::default();
+        for object in objects {
+            cluster.apply(Change::Store(object));
         }
-        Arc::new(Self {
-            collections,
-            missing: Mutex::default(),
-        })
+        Arc::new(cluster)
+    }
+
+    pub(crate) fn apply(&self, change: Change) {
+        self.store().apply(change);
     }
 
     /// Builds a project's state over this cluster, and waits until it is ready, as a Service would.
@@ -108,6 +86,10 @@ impl OfflineCluster {
         self.missing.lock().expect("no holder panics")
     }
 
+    fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().expect("no holder panics")
+    }
+
     fn reply(&self, method: &Method, uri: &Uri) -> Reply {
         if method != Method::GET {
             return error(
@@ -117,7 +99,7 @@ impl OfflineCluster {
         }
         let found = Address::parse(uri.path()).and_then(|address| match address.name {
             Some(name) => self.get(&address, name),
-            None => Some(self.list(&address, uri)),
+            None => Some(self.list(address, uri)),
         });
         found.unwrap_or_else(|| {
             self.missing().handler.insert(uri.path().to_owned());
@@ -129,83 +111,61 @@ impl OfflineCluster {
     }
 
     fn get(&self, address: &Address<'_>, name: &str) -> Option<Reply> {
-        let object = self
-            .namespaces(address)
-            .find_map(|objects| objects.get(name))?;
-        Some(Response::new(Either::Left(object.to_string().into())))
+        let store = self.store();
+        Some(whole(store.get(
+            &address.collection,
+            address.namespace,
+            name,
+        )?))
     }
 
-    fn list(&self, address: &Address<'_>, uri: &Uri) -> Reply {
+    fn list(&self, address: Address<'_>, uri: &Uri) -> Reply {
         let query: HashMap<_, _> =
             form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
         let parameter = |name: &str| query.get(name).map_or("", |value| value.as_ref());
-        let mut supplied = self
-            .namespaces(address)
-            .flat_map(BTreeMap::values)
-            .peekable();
-        let kind = supplied.peek().map(|object| text(&object["kind"]));
-        let items = supplied
-            .filter(|object| labels_match(parameter("labelSelector"), object))
-            .filter(|object| fields_match(parameter("fieldSelector"), object));
-        let (api_version, version) = (&address.collection.api_version, RESOURCE_VERSION);
-
-        if parameter("watch") == "true" {
-            if kind.is_none() {
-                self.missing().state.insert(uri.path().to_owned());
-            }
-            let streams_list = parameter("sendInitialEvents") == "true";
-            let starts_afresh = streams_list || matches!(parameter("resourceVersion"), "" | "0");
-            let added = items
-                .filter(|_| starts_afresh)
-                .map(|object| json!({"type": "ADDED", "object": object}));
-            let metadata = json!({"resourceVersion": version, "annotations": {"k8s.io/initial-events-end": "true"}});
-            let marker = json!({"apiVersion": api_version, "kind": kind.unwrap_or_default(), "metadata": metadata});
-            return watch(
-                added.chain(streams_list.then(|| json!({"type": "BOOKMARK", "object": marker}))),
-            );
-        }
-        if kind.is_none() {
-            self.missing().handler.insert(uri.path().to_owned());
-        }
-        let list = json!({
-            "apiVersion": api_version,
-            "kind": format!("{}List", kind.unwrap_or_default()),
-            "metadata": {"resourceVersion": version},
-            "items": items.collect::<Vec<_>>(),
-        });
-        Response::new(Either::Left(list.to_string().into()))
-    }
-
-    /// The objects of each namespace that `address` covers. As with kubectl, an object supplied
-    /// without a namespace is in `default`.
-    fn namespaces(
-        &self,
-        address: &Address<'_>,
-    ) -> Box<dyn Iterator<Item = &BTreeMap<String, Value>> + '_> {
-        let Some(objects) = self.collections.get(&address.collection) else {
-            return Box::new(std::iter::empty());
+        let selection = Selection {
+            collection: address.collection,
+            namespace: address.namespace.map(str::to_owned),
+            labels: parameter("labelSelector").to_owned(),
+            fields: parameter("fieldSelector").to_owned(),
         };
-        match address.namespace {
-            None => Box::new(objects.values()),
-            Some("default") => Box::new(objects.get("default").into_iter().chain(objects.get(""))),
-            Some(namespace) => Box::new(objects.get(namespace).into_iter()),
+        let mut store = self.store();
+        let (api_version, kind) = (&selection.collection.api_version, store.kind(&selection));
+        let is_watch = parameter("watch") == "true";
+        if kind.is_none() {
+            let Missing { state, handler } = &mut *self.missing();
+            (if is_watch { state } else { handler }).insert(uri.path().to_owned());
         }
+        let kind = kind.unwrap_or_default();
+        if !is_watch {
+            return whole(&json!({
+                "apiVersion": api_version,
+                "kind": format!("{kind}List"),
+                "metadata": {"resourceVersion": RESOURCE_VERSION},
+                "items": store.list(&selection).collect::<Vec<_>>(),
+            }));
+        }
+
+        let streams_list = parameter("sendInitialEvents") == "true";
+        let mut first = Vec::new();
+        if streams_list || matches!(parameter("resourceVersion"), "" | "0") {
+            first.extend(store.list(&selection).map(|object| event("ADDED", object)));
+        }
+        if streams_list {
+            let metadata = json!({"annotations": {"k8s.io/initial-events-end": "true"}});
+            let marker = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+            first.push(event("BOOKMARK", &marker));
+        }
+        let (sender, mut later) = mpsc::unbounded_channel();
+        store.watch(selection, sender);
+        let lines = stream::iter(first).chain(stream::poll_fn(move |task| later.poll_recv(task)));
+        let frames = lines.map(|line| Ok(Frame::data(line)));
+        Response::new(Either::Right(StreamBody::new(frames.boxed())))
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-/// Sends `events` and then stays open.
-fn watch(events: impl Iterator<Item = Value>) -> Reply {
-    let mut lines = Vec::new();
-    for event in events {
-        json::write(&mut lines, &event);
-        lines.push(b'\n');
-    }
-    let frames = stream::iter([Ok(Frame::data(lines.into()))]).chain(stream::pending());
-    Response::new(Either::Right(StreamBody::new(frames.boxed())))
+fn whole(body: &Value) -> Reply {
+    Response::new(Either::Left(body.to_string().into()))
 }
 
 fn error(code: StatusCode, message: &str) -> Reply {

@@ -1,6 +1,7 @@
 //! The program around the server: flags, logs, threads and the exit status.
 
 mod certificate_options;
+mod idle;
 mod logging;
 mod options;
 mod stdio;

@@ -1,8 +1,9 @@
 //! Answers reviews on standard input and output, for `kb-rs try`.
 //!
 //! The first line in is a JSON array of the objects that the client may read, and is answered once
-//! the state is built. Each further line is a URL path, a space and a review. Each answer is a line
-//! of its own that starts with [`RECORD_SEPARATOR`], which sets it apart from what a handler prints.
+//! the state is built. Each further line is a URL path, a space and a review, or else a change to
+//! those objects, which is not answered. Each answer is a line of its own that starts with
+//! [`RECORD_SEPARATOR`], which sets it apart from what a handler prints.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
@@ -11,6 +12,7 @@ use anyhow::Context;
 use http::StatusCode;
 use tokio::time::Instant;
 
+use super::idle::Workers;
 use crate::admission::{Answer, Deadline, MAX_REVIEW_BYTES};
 use crate::client::{self, Missing, OfflineCluster};
 use crate::json;
@@ -38,8 +40,15 @@ pub(super) async fn serve(webhooks: Webhooks) -> anyhow::Result<()> {
     let routes: HashMap<_, _> = (webhooks.admission.iter())
         .map(|route| (route.path, route))
         .collect();
+    let mut workers = Workers::current();
     for line in lines {
         let line = line?;
+        // Otherwise a verdict would depend on how far a cache has got.
+        workers.wait_until_idle();
+        if !line.starts_with('/') {
+            cluster.apply(serde_json::from_str(&line).context("a line is no call or change")?);
+            continue;
+        }
         let (target, review) = line.split_once(' ').unwrap_or((&line, ""));
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let answer = match (routes.get(path), &state) {

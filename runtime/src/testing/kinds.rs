@@ -30,6 +30,7 @@ pub(super) fn stored(objects: &[Value], own: &[Definition]) -> Vec<Stored> {
         Stored {
             plural: declared.map_or_else(|| ApiResource::from_gvk(&kind).plural, str::to_owned),
             object: object.clone(),
+            is_pending: false,
         }
     };
     objects.iter().map(store).collect()

@@ -12,7 +12,7 @@ pub fn recorded_lines(path: &str, text: &str) -> Vec<String> {
         if path == "PROJECT" {
             let setting = Some(without_comment(line)).filter(|it| !["", "---", "..."].contains(it));
             recorded.extend(setting.map(|setting| format!("{path}: {setting}")));
-        } else if line.contains("+kubebuilder") || line.contains("+kb-rs") {
+        } else if may_hold_marker(line) {
             recorded.push(format!("{path}: {line}"));
             below_marker = true;
         } else if below_marker && !line.starts_with("//") {
@@ -27,6 +27,12 @@ pub fn recorded_lines(path: &str, text: &str) -> Vec<String> {
         }
     }
     recorded
+}
+
+/// Prose that quotes a marker in backticks is none.
+fn may_hold_marker(line: &str) -> bool {
+    let mut starts = (line.match_indices("+kubebuilder")).chain(line.match_indices("+kb-rs"));
+    starts.any(|(start, _)| !line[..start].ends_with('`'))
 }
 
 /// A line of `PROJECT` up to its comment. No setting can hold a `#`.

@@ -150,6 +150,10 @@ fn mistakes_are_refused_with_their_fix() {
     for (flags, reason) in [
         ("--group app --kind Deployment", "did you mean `apps`"),
         (
+            "--group extensions --kind Ingress",
+            "Ingress is in `networking.k8s.io`",
+        ),
+        (
             "--group netwroking --kind Ingress",
             "did you mean `networking.k8s.io`",
         ),

@@ -76,6 +76,7 @@ fn a_new_repository_keeps_its_readme_and_patterns() {
     project.write(".gitignore", "/dist/\r\n*.log");
     project.ok("kb-rs init");
     project.ok("kb-rs update");
+    project.ok("kb-rs edit --helm");
     assert_eq!(project.read("README.md"), "# Mine\n");
     assert_eq!(project.read(".gitignore"), "/target/\r\n/dist/\r\n*.log");
 }

@@ -34,7 +34,7 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     ] {
         run(&format!("kubectl apply -k {config}")).ok();
         run(&format!("kubectl create -n {namespace} -f {SAMPLE}")).ok();
-        let reason = "the namespace is kept, as it holds the Widget sample";
+        let reason = "a namespace is not deleted while it holds the Widget sample";
         eventually("the policy to see the Widget", || {
             let attempt = run(&format!(
                 "kubectl delete namespace {namespace} --dry-run=server"
@@ -57,8 +57,6 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     run("kubectl get namespace guarded-system").fails("NotFound");
     assert_eq!(widgets(), 2);
 
-    run("kubectl delete namespace platform")
-        .fails("first run `kubectl label namespace platform kb-rs-guarded-`");
     run("kubectl label namespace platform kb-rs-guarded-").ok();
     run("kubectl delete namespace platform").ok();
     assert_eq!((widgets(), policies()), (1, 1));
@@ -72,4 +70,38 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     assert_eq!(policies(), 2);
     run("make uninstall").ok();
     assert_eq!(policies(), 0);
+}
+
+#[test]
+fn the_advice_of_a_guard_works_with_the_converter_gone() {
+    needs_cluster!();
+    needs!("kube-controller-manager");
+    let project = Project::init("stranded", "");
+    project.share_builds();
+    project.ok("kb-rs create api --group shop --kind Widget --make=false");
+    project.ok("kb-rs create api --group shop --kind Widget --version v2 --make=false");
+    project.ok("kb-rs create webhook --kind Widget --version v2 --conversion --spoke v1");
+    project.ok("kb-rs generate");
+    let cluster = Cluster::start();
+    let _emptying_namespaces = cluster.run_controllers("namespace");
+    let run = |line: &str| cluster.run_in(&project, line);
+    run("env ROLLOUT_TIMEOUT=1s make deploy").fails("timed out");
+    run("kubectl wait --for condition=established crd --all").ok();
+    for namespace in ["default", "stranded-system"] {
+        run(&format!("kubectl create -n {namespace} -f {SAMPLE}")).ok();
+    }
+    let advice = "kubectl delete widgets.v1.shop.example.com --all -n stranded-system";
+    eventually("the policy to see the Widget", || {
+        let attempt = run("kubectl delete namespace stranded-system --dry-run=server");
+        attempt.stderr.contains(advice)
+    });
+    run(&format!("{DELETE} config/default")).fails(advice);
+    run("kubectl get widgets.v2.shop.example.com").fails("conversion webhook");
+
+    run(advice).ok();
+    eventually("the empty namespace to go", || {
+        run(&format!("{DELETE} config/default --timeout=60s")).status == 0
+    });
+    run("kubectl get namespace stranded-system").fails("NotFound");
+    run("kubectl get widgets.v1.shop.example.com sample").ok();
 }

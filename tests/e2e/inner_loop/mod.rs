@@ -1,6 +1,7 @@
 //! `kb-rs try` and `kb-rs dev`, on the project that `inner-loop/` describes.
 
 mod agreement;
+mod caches;
 mod dev;
 mod inputs;
 mod running;

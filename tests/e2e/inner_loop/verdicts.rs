@@ -168,11 +168,12 @@ fn a_state_built_on_missing_objects_decides_nothing() {
             &format!("`State::new` reads /api/v1/namespaces/shop/configmaps{name}; supply that"),
         );
         assert_contains(&stdout, "1 allowed, 0 denied, 1 undetermined");
-        for supplied in [format!("--with {with}"), format!("-f {with}")] {
-            let stdout = try_after_start_up(how, &supplied).ok();
-            assert_contains(&stdout, "CREATE Pod default/web: allowed");
-        }
+        let stdout = try_after_start_up(how, &format!("--with {with}")).ok();
+        assert_contains(&stdout, "CREATE Pod default/web: allowed");
     }
+    // A webhook has yet to admit the ConfigMap, so only its name finds it.
+    try_after_start_up("get", &format!("-f {with}")).ok();
+    try_after_start_up("list", &format!("-f {with}")).exits(2);
 
     // Known to be absent, the object leaves a cache empty, or keeps the server from starting.
     try_after_start_up("list", &format!("--with {empty}")).ok();

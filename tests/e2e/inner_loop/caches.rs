@@ -1,0 +1,93 @@
+//! A rule that reads the manual's cache gets the same verdicts from `try` as from a cluster.
+
+use serde_json::{Value, json};
+
+use super::{Manifest, within};
+use crate::support::{Project, assert_contains, documents, items, repository};
+
+/// It does not leave out the Ingress itself, as a rule for creations need not.
+const RULE: &str = r#"let class = |it: &Ingress| it.spec.clone()?.ingress_class_name;
+    let others = state.ingresses.state();
+    if let Some(other) = others.iter().find(|it| class(it) == class(ingress)) {
+        return Err(deny(format!("its class is taken by {}", other.name_any())));
+    }"#;
+
+fn ingress(name: &str, class: &str) -> Value {
+    json!({
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "Ingress",
+        "metadata": {"name": name},
+        "spec": {"ingressClassName": class, "rules": [{"host": "example.com"}]},
+    })
+}
+
+fn from_cluster(mut object: Value) -> Value {
+    object["metadata"]["uid"] = object["metadata"]["name"].clone();
+    within("default", object)
+}
+
+fn project_with_cache() -> Project {
+    let project = Project::init("cached", "");
+    project.share_builds();
+    project.ok("kb-rs create webhook --kind Ingress --programmatic-validation");
+    let manual = std::fs::read_to_string(repository().join("docs/handlers.md")).unwrap();
+    let mut blocks = manual
+        .split("```")
+        .filter_map(|it| it.strip_prefix("rust\n"));
+    let state = blocks.find(|block| block.contains("reflector")).unwrap();
+    project.write("src/state.rs", state);
+    project.ok("cargo add futures-util kube --features kube/runtime");
+    project.write_rule("validate_networking_k8s_io_v1_ingress", RULE);
+    project
+}
+
+#[test]
+fn a_cache_holds_what_a_cluster_would() {
+    needs_cluster!();
+    let project = project_with_cache();
+    let verdicts = |objects: &[Value], with: Option<&[Value]>| {
+        let (file, with) = (Manifest::of(objects), with.map(Manifest::of));
+        let flag = (with.as_ref()).map_or(String::new(), |with| format!("--with {with}"));
+        let ran = project.run(&format!("kb-rs try -o json -f {file} {flag}"));
+        assert!(!ran.stdout.is_empty(), "{}", ran.stderr);
+        let report = documents(&ran.stdout).remove(0);
+        let each = items(&report["objects"]).iter();
+        Vec::from_iter(each.map(|it| it["verdict"].as_str().unwrap())).join(" ")
+    };
+    let new = [ingress("a", "x"), ingress("b", "x"), ingress("c", "y")];
+    assert_eq!(verdicts(&new[..1], None), "undetermined");
+    assert_eq!(verdicts(&new, Some(&[])), "allowed denied allowed");
+    assert_eq!(verdicts(&new, Some(&new[2..])), "allowed denied allowed");
+    assert_eq!(verdicts(&new[1..], Some(&new[..1])), "denied allowed");
+    let stored = new.clone().map(from_cluster);
+    assert_eq!(verdicts(&stored, None), "denied denied allowed");
+
+    // Each is tried straight after the one that it clashes with, which the cache must have by then.
+    let pairs: Vec<_> = (0..400)
+        .map(|index| ingress(&format!("i{index}"), &format!("c{}", index / 2)))
+        .collect();
+    assert_eq!(
+        verdicts(&pairs, Some(&[])),
+        ["allowed denied"; 200].join(" ")
+    );
+
+    let [first, rest] = [&new[..1], &new[1..]].map(Manifest::of);
+    // The server's cache may lag, so the second is tried until it has caught up.
+    project.write(
+        "apply.sh",
+        format!(
+            "kubectl create -f {first}\n\
+             while kubectl create --dry-run=server -f {rest}; do sleep 0.1; done\n\
+             kubectl create -f {rest}"
+        ),
+    );
+    let ran = project.run("kb-rs dev -- sh apply.sh");
+    assert_contains(&ran.stdout, "/c created");
+    ran.fails("its class is taken by a");
+
+    project.replace("src/state.rs", "verbs=list;watch", "verbs=get");
+    project.run("kb-rs dev -- true").fails(
+        "the server is not ready: filling the cache: its client is refused, as logged above; \
+         grant that with a `+kubebuilder:rbac` marker",
+    );
+}
