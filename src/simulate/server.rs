@@ -1,6 +1,6 @@
 //! The project's binary, answering reviews on its standard input and output.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -26,7 +26,8 @@ const GRACE: Duration = Duration::from_secs(20);
 /// A running binary, stopped when dropped.
 pub struct Server {
     child: Child,
-    input: ChildStdin,
+    /// Flushed only to get an answer, so that a change costs the binary no extra wake-up.
+    input: BufWriter<ChildStdin>,
     records: Receiver<Vec<u8>>,
     readers: Vec<JoinHandle<()>>,
     _empty_kubeconfig: NamedTempFile,
@@ -76,7 +77,7 @@ impl Server {
             }),
         ];
         let mut server = Self {
-            input: child.stdin.take().expect("it is piped"),
+            input: BufWriter::new(child.stdin.take().expect("it is piped")),
             child,
             records,
             readers,
@@ -103,12 +104,13 @@ impl Server {
     }
 
     fn send(&mut self, line: &str) {
-        // This fails only if the binary has ended, which the next wait for an answer reports.
+        // Writes fail only if the binary has ended, which the next wait for an answer reports.
         _ = writeln!(self.input, "{line}");
     }
 
     fn exchange<T: DeserializeOwned>(&mut self, line: &str, patience: Duration) -> Result<T> {
         self.send(line);
+        _ = self.input.flush();
         match self.records.recv_timeout(patience) {
             Ok(record) => serde_json::from_slice(&record)
                 .context("the project's binary gave an unreadable answer; run `kb-rs update`"),
