@@ -2,9 +2,11 @@
 //!
 //! Matching, call order and display live here. The project's binary only answers reviews.
 
+mod call;
 mod chain;
 mod conditions;
 mod decision;
+mod decoded;
 mod diff;
 mod kinds;
 mod matching;

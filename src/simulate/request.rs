@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use anyhow::{Context, Result, bail, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::decoded::{Decoded, remove_namespace};
 use super::kinds::{Kinds, Target};
 use super::world::Stored;
-use crate::input::{Object, ensure_text_map, text};
+use crate::input::{Object, text};
 use crate::model::catalogue::{BUILT_IN, Resource};
 use crate::model::exemption::NAMESPACE_NAME_LABEL;
 use crate::model::names::Label;
@@ -18,8 +18,8 @@ use crate::model::rule::Operation;
 
 /// The same in every run, so that output can be compared.
 const UID: &str = "00000000-0000-4000-8000-000000000000";
-const GENERATED_SUFFIX: &str = "xxxxx";
-const LONGEST_NAME_PREFIX: usize = 63 - GENERATED_SUFFIX.len();
+const SUFFIX_LENGTH: usize = 5;
+const LONGEST_NAME_PREFIX: usize = 63 - SUFFIX_LENGTH;
 
 /// Who makes a request.
 #[derive(Serialize)]
@@ -68,14 +68,10 @@ pub struct Request {
     review: Value,
     /// Whether neither the object nor a flag named the namespace.
     namespace_is_assumed: bool,
-}
-
-/// An object as the API server has it after decoding.
-struct Decoded {
-    source: String,
-    target: Target,
-    json: Value,
-    namespace_is_assumed: bool,
+    /// Whether its object is as a cluster gave it, and so stays there whatever the verdict.
+    pub is_from_cluster: bool,
+    /// How many requests come before it, which sets its generated name apart.
+    position: usize,
 }
 
 /// A request for each of `objects`, and the rest as a cluster would hold them.
@@ -109,7 +105,10 @@ pub fn requests(
             uses_old |= before.is_some();
             Request::new(new, before, shape)
         };
-        requests.push(request.context(source)?);
+        requests.push(Request {
+            position: requests.len(),
+            ..request.context(source)?
+        });
     }
     ensure!(
         uses_old || old.is_empty(),
@@ -117,81 +116,6 @@ pub fn requests(
          and name"
     );
     Ok((requests, stored))
-}
-
-impl Decoded {
-    fn new(object: Object, kinds: &Kinds, flag: Option<&Label>) -> Result<Self> {
-        let target = kinds.find(&object)?;
-        let (source, mut json) = (object.source.clone(), object.into_json());
-        let resource = &target.resource;
-        let [name, prefix, own] = ["name", "generateName", "namespace"]
-            .map(|field| text(&json["metadata"][field]).to_owned());
-        let is_never_stored = resource.operations == [Operation::Create];
-        ensure!(
-            !name.is_empty() || !prefix.is_empty() || is_never_stored,
-            "this {} has no metadata.name; add one, or leave out files that are not manifests",
-            resource.kind
-        );
-
-        if !resource.namespaced {
-            remove_namespace(&mut json);
-        } else if own.is_empty() {
-            json["metadata"]["namespace"] = flag.map_or("default", |flag| flag).into();
-        } else if let Some(flag) = flag.filter(|flag| ***flag != own) {
-            bail!("this object is in the namespace {own}, not {flag}; leave -n out");
-        }
-        if resource.is("", "namespaces") && !name.is_empty() {
-            json["metadata"]["labels"][NAMESPACE_NAME_LABEL] = name.into();
-        }
-        if resource.is("", "secrets") {
-            encode_string_data(&mut json)?;
-        }
-        Ok(Self {
-            namespace_is_assumed: resource.namespaced && own.is_empty() && flag.is_none(),
-            source,
-            target,
-            json,
-        })
-    }
-
-    fn stored(&self) -> Stored {
-        Stored {
-            plural: self.target.resource.plural.clone(),
-            object: self.json.clone(),
-            is_pending: false,
-        }
-    }
-
-    fn identity(&self) -> [String; 4] {
-        let (resource, metadata) = (&self.target.resource, &self.json["metadata"]);
-        [
-            &resource.group,
-            &*resource.kind,
-            text(&metadata["namespace"]),
-            text(&metadata["name"]),
-        ]
-        .map(str::to_owned)
-    }
-}
-
-fn remove_namespace(object: &mut Value) {
-    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.shift_remove("namespace");
-    }
-}
-
-/// No webhook ever sees `stringData`: the API server has moved it into `data`.
-fn encode_string_data(secret: &mut Value) -> Result<()> {
-    ensure_text_map("data", &secret["data"])?;
-    ensure_text_map("stringData", &secret["stringData"])?;
-    let fields = secret.as_object_mut();
-    if let Some(Value::Object(plain)) = fields.and_then(|fields| fields.shift_remove("stringData"))
-    {
-        for (key, value) in plain {
-            secret["data"][key] = BASE64_STANDARD.encode(text(&value)).into();
-        }
-    }
-    Ok(())
 }
 
 impl Request {
@@ -211,6 +135,7 @@ impl Request {
         } else {
             text(&new.json["metadata"]["namespace"]).to_owned()
         };
+        let is_from_cluster = old.is_none() && !new.json["metadata"]["uid"].is_null();
         let old = old.map(|old| old.json.clone());
         let (operation, options, object, old) = match (shape.operation, old) {
             (Some(Operation::Delete), _) => {
@@ -265,6 +190,8 @@ impl Request {
             operation,
             review,
             namespace_is_assumed: new.namespace_is_assumed,
+            is_from_cluster,
+            position: 0,
         })
     }
 
@@ -302,6 +229,8 @@ impl Request {
             source: review.source.clone(),
             target: Target::known(resource),
             operation: required("/operation")?.parse()?,
+            is_from_cluster: false,
+            position: 0,
             review: review.into_json(),
             namespace_is_assumed: false,
         })
@@ -334,7 +263,8 @@ impl Request {
         if prefix.is_empty() || !text(&metadata["name"]).is_empty() {
             return None;
         }
-        let name = format!("{prefix:.LONGEST_NAME_PREFIX$}{GENERATED_SUFFIX}");
+        let position = self.position;
+        let name = format!("{prefix:.LONGEST_NAME_PREFIX$}{position:x>SUFFIX_LENGTH$x}");
         let mut review = self.review.clone();
         let request = &mut review["request"];
         request["name"] = name.as_str().into();
@@ -358,9 +288,9 @@ impl Request {
         }
     }
 
-    /// Whether the object came from a cluster, which holds it unchanged whatever the verdict.
-    pub fn is_from_cluster(&self) -> bool {
-        !self.subject()["metadata"]["uid"].is_null()
+    /// Whether admitting it changes what the cluster holds.
+    pub fn has_effect(&self) -> bool {
+        !self.is_from_cluster && self.review["request"]["dryRun"] != true
     }
 
     /// `object` as a member of this request's collection, unless it can be none.

@@ -37,6 +37,8 @@ pub struct Server {
 #[derive(Deserialize)]
 pub(super) struct Answer {
     pub status: u16,
+    /// How long the call took, without the wait for caches before it.
+    pub seconds: f64,
     pub missing: Missing,
     pub body: Value,
 }

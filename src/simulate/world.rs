@@ -16,7 +16,7 @@ pub struct Stored {
     /// The name of its collection in a URL.
     pub(super) plural: Plural,
     pub(super) object: Value,
-    /// Whether it is yet to be admitted, and so is found by name but in no list.
+    /// Whether it is yet to be admitted, and so in no list. Other kinds' handlers find it by name.
     pub(super) is_pending: bool,
 }
 

@@ -12,7 +12,6 @@ use http::{Method, Response, StatusCode, Uri};
 use http_body_util::{Either, Full, StreamBody};
 use hyper::body::Frame;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
 use super::Missing;
 use super::address::Address;
@@ -43,6 +42,11 @@ impl OfflineCluster {
 
     pub(crate) fn apply(&self, change: Change) {
         self.store().apply(change);
+    }
+
+    /// Whether some watcher has yet to hear of a change.
+    pub(crate) fn has_unread_events(&self) -> bool {
+        self.store().has_unread_events()
     }
 
     /// Builds a project's state over this cluster, and waits until it is ready, as a Service would.
@@ -156,8 +160,7 @@ impl OfflineCluster {
             let marker = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
             first.push(event("BOOKMARK", &marker));
         }
-        let (sender, mut later) = mpsc::unbounded_channel();
-        store.watch(selection, sender);
+        let mut later = store.watch(selection);
         let lines = stream::iter(first).chain(stream::poll_fn(move |task| later.poll_recv(task)));
         let frames = lines.map(|line| Ok(Frame::data(line)));
         Response::new(Either::Right(StreamBody::new(frames.boxed())))

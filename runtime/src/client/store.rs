@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{Semaphore, mpsc};
 
 use super::address::Collection;
 use super::selectors::{fields_match, labels_match};
@@ -19,7 +19,7 @@ pub(crate) struct Stored {
     /// The name of its collection in a URL.
     pub(crate) plural: String,
     pub(crate) object: Value,
-    /// Whether it is yet to be admitted, and so is found by name but in no list.
+    /// Whether it is yet to be admitted, and so in no list. Other kinds' handlers find it by name.
     #[serde(default)]
     pub(crate) is_pending: bool,
 }
@@ -53,7 +53,9 @@ pub(super) struct Store {
     /// The kind of each collection that has had an object listed, by namespace.
     kinds: HashMap<Collection, BTreeMap<String, String>>,
     last_removed: Option<Stored>,
-    watches: Vec<(Selection, UnboundedSender<Bytes>)>,
+    /// The collection of the last removal, which is that of the object being created.
+    being_tried: Option<Collection>,
+    watches: Vec<(Selection, mpsc::Sender<Bytes>)>,
 }
 
 impl Stored {
@@ -89,6 +91,7 @@ impl Store {
             Change::Remove(named) => {
                 let before = self.take(&named);
                 self.announce(before.as_ref(), None);
+                self.being_tried = Some(named.collection());
                 self.last_removed = before.filter(|before| !before.is_pending);
             }
             Change::Restore => {
@@ -106,7 +109,9 @@ impl Store {
         name: &str,
     ) -> Option<&Value> {
         let mut namespaces = within(self.collections.get(collection), namespace);
-        Some(&namespaces.find_map(|objects| objects.get(name))?.object)
+        let found = namespaces.find_map(|objects| objects.get(name))?;
+        let comes_later = found.is_pending && self.being_tried.as_ref() == Some(collection);
+        (!comes_later).then_some(&found.object)
     }
 
     pub(super) fn list<'a>(&'a self, selection: &'a Selection) -> impl Iterator<Item = &'a Value> {
@@ -125,10 +130,18 @@ impl Store {
             .map(String::as_str)
     }
 
-    /// Sends each later change to `selection` to `events`.
-    pub(super) fn watch(&mut self, selection: Selection, events: UnboundedSender<Bytes>) {
+    /// An event for each later change to `selection`.
+    pub(super) fn watch(&mut self, selection: Selection) -> mpsc::Receiver<Bytes> {
+        // Unlike an unbounded channel, this tells its sender how much is unread.
+        let (sender, receiver) = mpsc::channel(Semaphore::MAX_PERMITS);
         self.watches.retain(|(_, events)| !events.is_closed());
-        self.watches.push((selection, events));
+        self.watches.push((selection, sender));
+        receiver
+    }
+
+    pub(super) fn has_unread_events(&self) -> bool {
+        let mut senders = self.watches.iter().map(|(_, events)| events);
+        senders.any(|events| !events.is_closed() && events.capacity() < events.max_capacity())
     }
 
     fn take(&mut self, named: &Stored) -> Option<Stored> {
@@ -158,7 +171,7 @@ impl Store {
                 (Some(before), None) => ("DELETED", before),
             };
             // This fails only if the watcher has left.
-            _ = events.send(event(kind, &stored.object));
+            _ = events.try_send(event(kind, &stored.object));
         }
     }
 }

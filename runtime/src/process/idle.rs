@@ -23,12 +23,15 @@ impl Workers {
         }
     }
 
-    /// Blocks until no task can run.
-    pub(super) fn wait_until_idle(&mut self) {
+    /// Blocks until no task can run, and none `is_behind`, as one is that sleeps after an error.
+    pub(super) fn wait_until_idle(&mut self, is_behind: impl Fn() -> bool) {
         let start = Instant::now();
-        while !self.are_restless && !self.are_idle() {
+        while !self.are_restless && (is_behind() || !self.are_idle()) {
             thread::sleep(PAUSE);
-            self.are_restless = start.elapsed() > LONGEST_WAIT;
+            if start.elapsed() > LONGEST_WAIT {
+                self.are_restless = true;
+                tracing::warn!("a task never rests or ignores its watch, so caches may lag");
+            }
         }
     }
 

@@ -7,6 +7,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
+use std::time::Duration;
 
 use anyhow::Context;
 use http::StatusCode;
@@ -30,25 +31,28 @@ pub(super) async fn serve(webhooks: Webhooks) -> anyhow::Result<()> {
         serde_json::from_str(&objects).context("the first line is not a JSON array of objects")?;
     let cluster = OfflineCluster::new(objects);
     let state = cluster.start(webhooks.new_state).await;
+    // Otherwise a verdict would depend on how far a cache has got.
+    let mut workers = Workers::current();
+    let mut catch_up = || workers.wait_until_idle(|| cluster.has_unread_events());
+    catch_up();
     let missing = cluster.take_missing();
     // If it may only have lacked an object, each answer says which.
     if state.is_err() && missing.state.is_empty() {
         return state.map(drop);
     }
-    write_record(StatusCode::OK, &missing, b"null")?;
+    write_record(StatusCode::OK, Duration::ZERO, &missing, b"null")?;
 
     let routes: HashMap<_, _> = (webhooks.admission.iter())
         .map(|route| (route.path, route))
         .collect();
-    let mut workers = Workers::current();
     for line in lines {
         let line = line?;
-        // Otherwise a verdict would depend on how far a cache has got.
-        workers.wait_until_idle();
         if !line.starts_with('/') {
             cluster.apply(serde_json::from_str(&line).context("a line is no call or change")?);
             continue;
         }
+        catch_up();
+        let start = Instant::now();
         let (target, review) = line.split_once(' ').unwrap_or((&line, ""));
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let answer = match (routes.get(path), &state) {
@@ -58,19 +62,30 @@ pub(super) async fn serve(webhooks: Webhooks) -> anyhow::Result<()> {
                 Answer::turned_away(StatusCode::SERVICE_UNAVAILABLE, client::describe(error))
             }
             (Some(route), Ok(state)) => {
-                let deadline = Deadline::from_query(Some(query), Instant::now());
+                let deadline = Deadline::from_query(Some(query), start);
                 route.answer(review.into(), deadline, &**state).await
             }
         };
-        write_record(answer.status, &cluster.take_missing(), &answer.body)?;
+        write_record(
+            answer.status,
+            start.elapsed(),
+            &cluster.take_missing(),
+            &answer.body,
+        )?;
     }
     Ok(())
 }
 
-fn write_record(status: StatusCode, missing: &Missing, body: &[u8]) -> io::Result<()> {
+fn write_record(
+    status: StatusCode,
+    taken: Duration,
+    missing: &Missing,
+    body: &[u8],
+) -> io::Result<()> {
     let mut record = format!(
-        "\n{RECORD_SEPARATOR}{{\"status\":{},\"missing\":",
-        status.as_u16()
+        "\n{RECORD_SEPARATOR}{{\"status\":{},\"seconds\":{},\"missing\":",
+        status.as_u16(),
+        taken.as_secs_f64()
     )
     .into_bytes();
     json::write(&mut record, missing);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Manifest, within};
 use crate::support::{Project, assert_contains, documents, items, repository};
 
-/// It does not leave out the Ingress itself, as a rule for creations need not.
+/// It does not leave out the Ingress itself, which a creation must not find anyway.
 const RULE: &str = r#"let class = |it: &Ingress| it.spec.clone()?.ingress_class_name;
     let others = state.ingresses.state();
     if let Some(other) = others.iter().find(|it| class(it) == class(ingress)) {
@@ -45,31 +45,59 @@ fn project_with_cache() -> Project {
 fn a_cache_holds_what_a_cluster_would() {
     needs_cluster!();
     let project = project_with_cache();
-    let verdicts = |objects: &[Value], with: Option<&[Value]>| {
-        let (file, with) = (Manifest::of(objects), with.map(Manifest::of));
-        let flag = (with.as_ref()).map_or(String::new(), |with| format!("--with {with}"));
+    let verdicts = |objects: &[Value], flag: &str, others: &[Value]| {
+        let (file, others) = (Manifest::of(objects), Manifest::of(others));
+        let flag = flag.replace("FILE", &others.to_string());
         let ran = project.run(&format!("kb-rs try -o json -f {file} {flag}"));
         assert!(!ran.stdout.is_empty(), "{}", ran.stderr);
         let report = documents(&ran.stdout).remove(0);
         let each = items(&report["objects"]).iter();
         Vec::from_iter(each.map(|it| it["verdict"].as_str().unwrap())).join(" ")
     };
+    let beside = |objects: &[Value], others: &[Value]| verdicts(objects, "--with FILE", others);
     let new = [ingress("a", "x"), ingress("b", "x"), ingress("c", "y")];
-    assert_eq!(verdicts(&new[..1], None), "undetermined");
-    assert_eq!(verdicts(&new, Some(&[])), "allowed denied allowed");
-    assert_eq!(verdicts(&new, Some(&new[2..])), "allowed denied allowed");
-    assert_eq!(verdicts(&new[1..], Some(&new[..1])), "denied allowed");
+    assert_eq!(verdicts(&new[..1], "", &[]), "undetermined");
+    assert_eq!(beside(&new, &[]), "allowed denied allowed");
+    assert_eq!(beside(&new, &new[2..]), "allowed denied allowed");
+    assert_eq!(beside(&new[1..], &new[..1]), "denied allowed");
     let stored = new.clone().map(from_cluster);
-    assert_eq!(verdicts(&stored, None), "denied denied allowed");
+    assert_eq!(verdicts(&stored, "", &[]), "denied denied allowed");
+
+    let moved = [ingress("a", "z"), ingress("c", "z"), ingress("d", "x")];
+    let old = [stored[0].clone(), stored[2].clone()];
+    let edited = verdicts(&moved.map(from_cluster), "--old FILE", &old);
+    assert_eq!(edited, "allowed denied allowed");
+
+    let generated = ["x", "y", "x"].map(|class| {
+        let mut object = ingress("", class);
+        object["metadata"] = json!({"generateName": "web-"});
+        object
+    });
+    assert_eq!(beside(&generated, &[]), "allowed allowed denied");
+
+    let replayed = [("a", true), ("b", false), ("c", false)].map(|(name, is_dry_run)| {
+        let kind = json!({"group": "networking.k8s.io", "version": "v1", "kind": "Ingress"});
+        let resource = json!({"group": kind["group"], "version": "v1", "resource": "ingresses"});
+        let request = json!({
+            "uid": "1", "kind": kind, "resource": resource, "operation": "CREATE", "userInfo": {},
+            "namespace": "default", "name": name, "dryRun": is_dry_run,
+            "object": from_cluster(ingress(name, "x")),
+        });
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+    });
+    assert_eq!(beside(&replayed, &[]), "allowed allowed denied");
+
+    // No webhook sees this one, and the watcher pauses when it cannot decode it.
+    let mut malformed = within("kube-system", ingress("odd", "w"));
+    malformed["spec"]["rules"] = 1.into();
+    let after_an_error = beside(&[malformed, new[0].clone(), new[1].clone()], &[]);
+    assert_eq!(after_an_error, "allowed allowed denied");
 
     // Each is tried straight after the one that it clashes with, which the cache must have by then.
     let pairs: Vec<_> = (0..400)
         .map(|index| ingress(&format!("i{index}"), &format!("c{}", index / 2)))
         .collect();
-    assert_eq!(
-        verdicts(&pairs, Some(&[])),
-        ["allowed denied"; 200].join(" ")
-    );
+    assert_eq!(beside(&pairs, &[]), ["allowed denied"; 200].join(" "));
 
     let [first, rest] = [&new[..1], &new[1..]].map(Manifest::of);
     // The server's cache may lag, so the second is tried until it has caught up.

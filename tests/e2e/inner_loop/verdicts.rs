@@ -112,7 +112,7 @@ fn flags_shape_the_request() {
     generated["metadata"] = json!({"generateName": "web-", "labels": {"do": "describe"}});
     assert_contains(
         &try_objects("", &[generated]).ok(),
-        "Create default/web-xxxxx by",
+        "Create default/web-xxxx0 by",
     );
 }
 

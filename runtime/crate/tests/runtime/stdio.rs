@@ -39,7 +39,7 @@ fn each_line_is_answered_before_the_next_is_sent() {
         missing["missing"]["handler"],
         json!(["/api/v1/namespaces/other/configmaps/settings"])
     );
-    let found = ask("/settings", review);
+    let found = ask("/settings", review.clone());
     assert_eq!(
         json!([
             found["status"],
@@ -48,6 +48,22 @@ fn each_line_is_answered_before_the_next_is_sent() {
         ]),
         json!([200, [], ["settings: true"]])
     );
+
+    // An object that is yet to be admitted is found by name, but not while its own kind is tried.
+    let pending = json!({"plural": "configmaps", "object": settings, "is_pending": true});
+    let another = |plural| {
+        let object = json!({"apiVersion": "v1", "metadata": {"name": "a", "namespace": "shop"}});
+        json!({"remove": {"plural": plural, "object": object}})
+    };
+    for (change, is_found) in [
+        (json!({"store": pending}), true),
+        (another("configmaps"), false),
+        (another("pods"), true),
+    ] {
+        let record = ask(&format!("{change}\n/settings"), review.clone());
+        let warning = &record["body"]["response"]["warnings"][0];
+        assert_eq!(*warning, format!("settings: {is_found}"));
+    }
 
     let failures = [
         (
