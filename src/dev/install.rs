@@ -11,6 +11,7 @@ use crate::cluster::{Api, path_of, wait_until};
 use crate::console;
 use crate::model::blueprint::CONVERSION_PATH;
 use crate::model::crd::name_of;
+use crate::render::crds::conversion_by;
 use crate::render::manifests;
 
 const TOKEN_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
@@ -68,11 +69,7 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
     for crd in &build.crds {
         let mut crd = crd.clone();
         crd["spec"]["conversion"] = if converted.contains(name_of(&crd)) {
-            let webhook = json!({
-                "conversionReviewVersions": ["v1"],
-                "clientConfig": endpoint.client_config(CONVERSION_PATH),
-            });
-            json!({"strategy": "Webhook", "webhook": webhook})
+            conversion_by(json!(endpoint.client_config(CONVERSION_PATH)))
         } else {
             json!({"strategy": "None", "webhook": null})
         };

@@ -76,6 +76,12 @@ pub fn needing_conversion<'a>(blueprint: &Blueprint, crds: &'a [Value]) -> Vec<&
         .collect()
 }
 
+/// The `conversion` of a CRD whose converter is reached through `client_config`.
+pub fn conversion_by(client_config: Value) -> Value {
+    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": client_config});
+    json!({"strategy": "Webhook", "webhook": webhook})
+}
+
 /// The part of a CRD that sends its conversions to the server.
 pub(super) fn conversion_patch(crd: &str, placement: &Placement) -> Value {
     let service = json!({
@@ -88,15 +94,7 @@ pub(super) fn conversion_patch(crd: &str, placement: &Placement) -> Value {
         "kind": "CustomResourceDefinition",
         // The server that knows a new version must be running before the API server asks for it.
         "metadata": {"name": crd, "annotations": {"argocd.argoproj.io/sync-wave": "1"}},
-        "spec": {
-            "conversion": {
-                "strategy": "Webhook",
-                "webhook": {
-                    "conversionReviewVersions": ["v1"],
-                    "clientConfig": {"service": service},
-                },
-            },
-        },
+        "spec": {"conversion": conversion_by(json!({"service": service}))},
     })
 }
 

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::decision::{Outcome, Step};
 use super::diff;
 use super::matching::{Hook, Match};
+use super::protocol::Missing;
 use super::request::Request;
-use super::server::{Answer, Missing, Server};
+use super::server::{Answer, Server};
 use super::world::World;
 use crate::input::text;
 

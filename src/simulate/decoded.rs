@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::kinds::{Kinds, Target};
-use super::world::Stored;
+use super::protocol::Stored;
 use crate::input::{Object, ensure_text_map, text};
 use crate::model::exemption::NAMESPACE_NAME_LABEL;
 use crate::model::names::Label;
@@ -55,11 +55,7 @@ impl Decoded {
     }
 
     pub fn stored(&self) -> Stored {
-        Stored {
-            plural: self.target.resource.plural.clone(),
-            object: self.json.clone(),
-            is_pending: false,
-        }
+        self.target.stored(&self.json)
     }
 
     pub fn identity(&self) -> [String; 4] {

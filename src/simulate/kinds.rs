@@ -1,7 +1,9 @@
 //! From an object's `apiVersion` and `kind` to its resource, without the API server's discovery.
 
 use anyhow::{Context, Result, bail};
+use serde_json::Value;
 
+use super::protocol::Stored;
 use crate::input::{Object, text};
 use crate::model::blueprint::{Blueprint, Registration};
 use crate::model::catalogue::{BUILT_IN, Resource, is_built_in};
@@ -34,6 +36,15 @@ impl Target {
             resource,
             plural_is_guessed: false,
             scope_is_guessed: false,
+        }
+    }
+
+    /// `object` as a member of this resource's collection.
+    pub fn stored(&self, object: &Value) -> Stored {
+        Stored {
+            plural: self.resource.plural.to_string(),
+            object: object.clone(),
+            is_pending: false,
         }
     }
 }

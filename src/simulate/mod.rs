@@ -10,6 +10,8 @@ mod decoded;
 mod diff;
 mod kinds;
 mod matching;
+#[path = "../../runtime/src/client/protocol.rs"]
+mod protocol;
 pub mod report;
 mod request;
 mod server;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::decoded::{Decoded, remove_namespace};
 use super::kinds::{Kinds, Target};
-use super::world::Stored;
+use super::protocol::Stored;
 use crate::input::{Object, text};
 use crate::model::catalogue::{BUILT_IN, Resource};
 use crate::model::exemption::NAMESPACE_NAME_LABEL;
@@ -297,11 +297,7 @@ impl Request {
     pub fn stored(&self, object: &Value) -> Option<Stored> {
         let resource = &self.target.resource;
         let is_member = resource.subresource.is_none() && object["metadata"]["name"].is_string();
-        is_member.then(|| Stored {
-            plural: resource.plural.clone(),
-            object: object.clone(),
-            is_pending: false,
-        })
+        is_member.then(|| self.target.stored(object))
     }
 
     /// The object's name, or what it will be generated from.

@@ -13,7 +13,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::world::{Change, Stored};
+use super::protocol::{Change, Missing, Stored};
 use crate::console;
 use crate::project::cargo;
 
@@ -41,15 +41,6 @@ pub(super) struct Answer {
     pub seconds: f64,
     pub missing: Missing,
     pub body: Value,
-}
-
-/// The URL paths of the client's reads that found nothing.
-#[derive(Deserialize)]
-pub(super) struct Missing {
-    /// Those at start-up, and watches, whose results the state may have kept.
-    pub state: Vec<String>,
-    /// Those during this call.
-    pub handler: Vec<String>,
 }
 
 impl Server {

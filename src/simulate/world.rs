@@ -2,35 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::input::{labels, text};
 use crate::model::exemption::NAMESPACE_NAME_LABEL;
-use crate::model::names::Plural;
 use crate::model::selector::Labels;
-
-/// An object that the cluster holds.
-#[derive(Serialize)]
-pub struct Stored {
-    /// The name of its collection in a URL.
-    pub(super) plural: Plural,
-    pub(super) object: Value,
-    /// Whether it is yet to be admitted, and so in no list. Other kinds' handlers find it by name.
-    pub(super) is_pending: bool,
-}
-
-/// What happens to the cluster between calls.
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Change {
-    /// Adds or replaces an object.
-    Store(Stored),
-    /// Removes the object of this one's name.
-    Remove(Stored),
-    /// Undoes the last removal, unless that object was pending.
-    Restore,
-}
 
 /// What is known about the cluster that requests go to.
 pub struct World {

@@ -6,12 +6,13 @@ use walkdir::WalkDir;
 
 use crate::support::{Project, assert_contains, command, repository, run};
 
-fn page(path: &str) -> String {
+/// The text of a file of this repository.
+pub fn page(path: &str) -> String {
     std::fs::read_to_string(repository().join(path)).unwrap()
 }
 
 /// Each fenced block of a page: the text before it, its language, and its lines.
-fn blocks(page: &str) -> Vec<(&str, &str, &str)> {
+pub fn blocks(page: &str) -> Vec<(&str, &str, &str)> {
     let parts: Vec<_> = page.split("```").collect();
     parts
         .chunks_exact(2)

@@ -3,14 +3,14 @@
 mod address;
 mod errors;
 mod lazy;
-mod missing;
 mod offline;
+mod protocol;
 mod selectors;
 mod store;
 
 pub(crate) use errors::describe;
 pub(crate) use lazy::lazy_client;
-pub(crate) use missing::Missing;
 pub(crate) use offline::OfflineCluster;
+pub(crate) use protocol::Missing;
 #[cfg(feature = "testing")]
-pub(crate) use store::Stored;
+pub(crate) use protocol::Stored;

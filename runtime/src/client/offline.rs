@@ -13,9 +13,9 @@ use http_body_util::{Either, Full, StreamBody};
 use hyper::body::Frame;
 use serde_json::{Value, json};
 
-use super::Missing;
 use super::address::Address;
-use super::store::{Change, RESOURCE_VERSION, Selection, Store, Stored, event};
+use super::protocol::{Change, Missing, Stored};
+use super::store::{RESOURCE_VERSION, Selection, Store, event};
 use crate::admission::failure_status;
 use crate::handler::{AnyState, NewState, Startup};
 use crate::readiness::Readiness;

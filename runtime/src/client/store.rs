@@ -3,38 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::address::Collection;
+use super::protocol::{Change, Stored};
 use super::selectors::{fields_match, labels_match};
 
 /// No watch is ever resumed, so one version serves for all.
 pub(super) const RESOURCE_VERSION: &str = "1";
-
-/// An object that the cluster holds.
-#[derive(Deserialize)]
-pub(crate) struct Stored {
-    /// The name of its collection in a URL.
-    pub(crate) plural: String,
-    pub(crate) object: Value,
-    /// Whether it is yet to be admitted, and so in no list. Other kinds' handlers find it by name.
-    #[serde(default)]
-    pub(crate) is_pending: bool,
-}
-
-/// What happens to the cluster between calls.
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Change {
-    /// Adds or replaces an object.
-    Store(Stored),
-    /// Removes the object of this one's name.
-    Remove(Stored),
-    /// Undoes the last removal, unless that object was pending.
-    Restore,
-}
 
 /// The objects that a list or a watch asks for.
 pub(super) struct Selection {

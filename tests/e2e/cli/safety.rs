@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use kb_rs::plan::Plan;
 
-use crate::support::{Project, assert_contains, command};
+use crate::support::{Project, alias_bomb, assert_contains, command};
 
 #[test]
 fn a_failure_while_writing_leaves_the_project_as_it_was() {
@@ -155,14 +155,6 @@ fn generate_keeps_what_it_did_not_write() {
 fn a_bad_project_file_is_refused_by_name() {
     let project = Project::init("hooks", "");
     let good = project.read("PROJECT");
-    let bomb: String = (1..12)
-        .map(|level| {
-            format!(
-                "k{level}: &a{level} [{}]\n",
-                format!("*a{}, ", level - 1).repeat(9)
-            )
-        })
-        .collect();
     for (text, reason) in [
         (
             good.replace("formatVersion: 1", "formatVersion: 2"),
@@ -183,7 +175,7 @@ fn a_bad_project_file_is_refused_by_name() {
             "bad setting",
         ),
         (format!("{good}<<<<<<< HEAD\n"), "merge conflict"),
-        (format!("k0: &a0 x\n{bomb}"), "not valid YAML"),
+        (alias_bomb(), "not valid YAML"),
         ("[".repeat(100_000), "not valid YAML"),
         ("#".repeat(17 << 20), "limit of 16 MiB"),
     ] {

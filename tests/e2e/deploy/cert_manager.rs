@@ -5,7 +5,7 @@ use kb_rs::input::text;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 
-use super::with_webhooks;
+use super::{assert_enforced, with_webhooks};
 use crate::support::{Cluster, eventually, items, pod};
 
 const NAMESPACE: &str = "issued-system";
@@ -109,13 +109,8 @@ fn a_replica_whose_files_lag_behind_a_renewal_stays_trusted() {
     let assert_trusted = || {
         cluster.api().wait_for_admission().unwrap();
         for _ in 0..4 {
-            cluster
-                .feed("create --dry-run=server", pod("good", "app:1"))
-                .ok();
+            assert_enforced(&cluster);
         }
-        cluster
-            .feed("create", pod("bad", "app:1"))
-            .fails("no bad Pods");
     };
 
     // Each round changes the bundle, so the API server must connect, and verify, anew.

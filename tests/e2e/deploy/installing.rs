@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{OVERLAY, with_webhooks};
-use crate::support::{Cluster, Project, assert_contains, documents, eventually, find, items, pod};
+use super::{OVERLAY, assert_enforced, with_webhooks};
+use crate::support::{Cluster, Project, assert_contains, documents, eventually, find, items};
 
 #[track_caller]
 fn assert_enforced_by(cluster: &Cluster, service: &str) {
@@ -12,12 +12,7 @@ fn assert_enforced_by(cluster: &Cluster, service: &str) {
         cluster.registered()[0]["clientConfig"]["service"]["name"],
         service
     );
-    cluster
-        .feed("create --dry-run=server", pod("good", "app:1"))
-        .ok();
-    cluster
-        .feed("create", pod("bad", "app:1"))
-        .fails("no bad Pods");
+    assert_enforced(cluster);
 }
 
 #[track_caller]

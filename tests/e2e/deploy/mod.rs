@@ -10,7 +10,7 @@ mod release_build;
 
 pub use image::replay_dockerfile;
 
-use crate::support::Project;
+use crate::support::{Cluster, Project, pod};
 
 /// A project with a mutator and a validator for Pods, and a validator for Secrets.
 fn with_webhooks(name: &str, flags: &str) -> Project {
@@ -23,6 +23,17 @@ fn with_webhooks(name: &str, flags: &str) -> Project {
         r#"if pod.name_any() == "bad" { return Err(deny("no bad Pods")); }"#,
     );
     project
+}
+
+/// Checks the rule of a project from [`with_webhooks`], and leaves no Pod behind.
+#[track_caller]
+fn assert_enforced(cluster: &Cluster) {
+    cluster
+        .feed("create --dry-run=server", pod("good", "app:1"))
+        .ok();
+    cluster
+        .feed("create", pod("bad", "app:1"))
+        .fails("no bad Pods");
 }
 
 const OVERLAY: &str =

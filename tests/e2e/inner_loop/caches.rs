@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Manifest, within};
-use crate::support::{Project, assert_contains, documents, items, repository};
+use crate::manual::{blocks, page};
+use crate::support::{Project, assert_contains, documents, items};
 
 /// It does not leave out the Ingress itself, which a creation must not find anyway.
 const RULE: &str = r#"let class = |it: &Ingress| it.spec.clone()?.ingress_class_name;
@@ -30,11 +31,9 @@ fn project_with_cache() -> Project {
     let project = Project::init("cached", "");
     project.share_builds();
     project.ok("kb-rs create webhook --kind Ingress --programmatic-validation");
-    let manual = std::fs::read_to_string(repository().join("docs/handlers.md")).unwrap();
-    let mut blocks = manual
-        .split("```")
-        .filter_map(|it| it.strip_prefix("rust\n"));
-    let state = blocks.find(|block| block.contains("reflector")).unwrap();
+    let manual = page("docs/handlers.md");
+    let mut examples = blocks(&manual).into_iter().map(|(_, _, code)| code);
+    let state = examples.find(|code| code.contains("reflector")).unwrap();
     project.write("src/state.rs", state);
     project.ok("cargo add futures-util kube --features kube/runtime");
     project.write_rule("validate_networking_k8s_io_v1_ingress", RULE);

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{Manifest, PROJECT, labelled, try_text};
-use crate::support::{assert_contains, command, documents, run};
+use crate::support::{alias_bomb, assert_contains, command, documents, run};
 
 fn account(name: &str) -> String {
     format!("apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {name}\n")
@@ -82,14 +82,6 @@ fn a_number_in_json_keeps_its_last_digit() {
 fn refuses_with_the_cause_and_the_fix() {
     let plain = account("a");
     let other = Manifest::of(&[labelled("ServiceAccount", "other", json!({}))]);
-    let bomb: String = (1..12)
-        .map(|level| {
-            format!(
-                "l{level}: &l{level} [{}]\n",
-                format!("*l{}, ", level - 1).repeat(9)
-            )
-        })
-        .collect();
     let cases = [
         ("", "# only a comment\n".into()),
         ("", "just some words".into()),
@@ -110,7 +102,7 @@ fn refuses_with_the_cause_and_the_fix() {
             "",
             "apiVersion: admission.k8s.io/v1\nkind: AdmissionReview\nrequest: {uid: a}".into(),
         ),
-        ("", format!("l0: &l0 [x]\n{bomb}")),
+        ("", alias_bomb()),
         ("", account("{{ .Release.Name }}-{{ .Chart.Name }}")),
         ("", "[".repeat(100_000)),
         ("", "{\"a\":".repeat(100_000)),

@@ -130,3 +130,12 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// A few lines of YAML whose aliases expand to billions of nodes.
+pub fn alias_bomb() -> String {
+    let level = |level| {
+        let below = format!("*l{}, ", level - 1).repeat(9);
+        format!("l{level}: &l{level} [{below}]\n")
+    };
+    format!("l0: &l0 [x]\n{}", String::from_iter((1..12).map(level)))
+}
