@@ -9,7 +9,7 @@ use serde_json::json;
 use super::call::{call, uncalled};
 use super::decision::{Decision, Verdict};
 use super::matching::{Hook, Match};
-use super::protocol::{Change, Stored};
+use super::protocol::{Change, Collection, Stored};
 use super::request::Request;
 use super::server::Server;
 use super::world::World;
@@ -78,6 +78,11 @@ impl<'a> Chain<'a> {
 
     /// Puts `request` through admission. Later requests see what came of it.
     pub fn admit(&mut self, request: Request) -> Result<Decision<'a>> {
+        let resource = &request.target.resource;
+        self.server.apply(&Change::Begin(Collection {
+            api_version: resource.group.api_version(&resource.version),
+            plural: resource.plural.to_string(),
+        }))?;
         // A handler must not find the object that it is asked to create.
         let is_set_aside = request.operation == Operation::Create && self.remove(&request)?;
         let mut decision = Decision {

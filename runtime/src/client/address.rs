@@ -1,11 +1,6 @@
 //! The parts of a Kubernetes API path.
 
-/// A kind of resource, as the URL names it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Collection {
-    pub(super) api_version: String,
-    pub(super) plural: String,
-}
+use super::protocol::Collection;
 
 pub(super) struct Address<'a> {
     pub(super) collection: Collection,

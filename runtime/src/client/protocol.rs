@@ -6,6 +6,15 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A kind of resource, as the URL names it.
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub struct Collection {
+    /// The group, if it has one, and the version.
+    pub api_version: String,
+    /// The resource's name.
+    pub plural: String,
+}
+
 /// An object that the cluster holds.
 #[derive(Deserialize, Serialize)]
 pub struct Stored {
@@ -22,6 +31,8 @@ pub struct Stored {
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
+    /// The calls that follow are about an object of this collection.
+    Begin(Collection),
     /// Adds or replaces an object.
     Store(Stored),
     /// Removes the object of this one's name.

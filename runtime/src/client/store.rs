@@ -6,8 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
 
-use super::address::Collection;
-use super::protocol::{Change, Stored};
+use super::protocol::{Change, Collection, Stored};
 use super::selectors::{fields_match, labels_match};
 
 /// No watch is ever resumed, so one version serves for all.
@@ -30,7 +29,6 @@ pub(super) struct Store {
     /// The kind of each collection that has had an object listed, by namespace.
     kinds: HashMap<Collection, BTreeMap<String, String>>,
     last_removed: Option<Stored>,
-    /// The collection of the last removal, which is that of the object being created.
     being_tried: Option<Collection>,
     watches: Vec<(Selection, mpsc::Sender<Bytes>)>,
 }
@@ -60,6 +58,7 @@ impl Selection {
 impl Store {
     pub(super) fn apply(&mut self, change: Change) {
         match change {
+            Change::Begin(collection) => self.being_tried = Some(collection),
             Change::Store(stored) => {
                 let before = self.take(&stored);
                 self.announce(before.as_ref(), Some(&stored));
@@ -68,7 +67,6 @@ impl Store {
             Change::Remove(named) => {
                 let before = self.take(&named);
                 self.announce(before.as_ref(), None);
-                self.being_tried = Some(named.collection());
                 self.last_removed = before.filter(|before| !before.is_pending);
             }
             Change::Restore => {

@@ -57,7 +57,9 @@ fn bare_keys_and_values_mean_what_they_mean_to_kubectl() {
         .map(|scalar| format!("- {scalar}: {scalar}\n"))
         .collect();
     let repeated = "- {a: 1, on: 2, a: 3, yes: 4}\n- {<<: {on: 1, b: 2}, b: 3}\n";
-    let manifest = format!("{}cases:\n{cases}{repeated}", account("a"));
+    // Only as a value: kubectl rounds such a key to 32 bits, and kb-rs does not.
+    let long = "- 012345678901\n";
+    let manifest = format!("{}cases:\n{cases}{repeated}{long}", account("a"));
     let read_by_kubectl = |manifest: &str| {
         let mut kubectl = command(&PROJECT, "kubectl label --local -o json -f - a=b");
         documents(&run(&mut kubectl, manifest).ok())[0]["cases"].take()

@@ -146,6 +146,22 @@ fn a_read_that_finds_nothing_decides_nothing_until_the_world_is_given() {
     );
 }
 
+#[test]
+fn a_later_object_of_another_kind_is_found_whatever_was_tried_before() {
+    let map = |name| labelled("ConfigMap", name, json!({}));
+    let old = Manifest::of(&[pod_to("nothing")]);
+    let mut generated = pod_to("read-settings");
+    generated["metadata"] = json!({"generateName": "web-", "labels": {"do": "read-settings"}});
+    for (flags, pod) in [
+        (String::new(), generated),
+        (format!("--old {old}"), pod_to("read-settings")),
+    ] {
+        let objects = [production(), map("other"), pod, map("settings")];
+        let stdout = try_objects(&format!("-n prod {flags}"), &objects).ok();
+        assert_contains(&stdout, "4 allowed");
+    }
+}
+
 /// Tries a Pod, and an object that no webhook matches, with a `State::new` that reads `how`.
 fn try_after_start_up(how: &str, flags: &str) -> Ran {
     let objects = [

@@ -51,10 +51,7 @@ fn each_line_is_answered_before_the_next_is_sent() {
 
     // An object that is yet to be admitted is found by name, but not while its own kind is tried.
     let pending = json!({"plural": "configmaps", "object": settings, "is_pending": true});
-    let another = |plural| {
-        let object = json!({"apiVersion": "v1", "metadata": {"name": "a", "namespace": "shop"}});
-        json!({"remove": {"plural": plural, "object": object}})
-    };
+    let another = |plural| json!({"begin": {"api_version": "v1", "plural": plural}});
     for (change, is_found) in [
         (json!({"store": pending}), true),
         (another("configmaps"), false),
