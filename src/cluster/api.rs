@@ -1,11 +1,13 @@
 //! Plain requests to the throw-away API server.
 
+use std::io::BufReader;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use ureq::Agent;
+use ureq::http::{Request, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::{Agent, Body};
 
 /// A client for one API server and one user.
 #[derive(Clone)]
@@ -64,15 +66,14 @@ impl Api {
         })
     }
 
-    /// Sends any request. A null `body` is none.
-    pub fn send(
+    fn run(
         &self,
         method: &str,
         path: &str,
         content_type: &str,
         body: &Value,
-    ) -> Result<Reply> {
-        let request = ureq::http::Request::builder()
+    ) -> Result<Response<Body>> {
+        let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
             .header("Authorization", format!("Bearer {}", self.token))
@@ -82,7 +83,26 @@ impl Api {
             } else {
                 body.to_string()
             })?;
-        let mut response = self.agent.run(request)?;
+        Ok(self.agent.run(request)?)
+    }
+
+    /// The events of the watch at `path`, as they happen.
+    pub fn watch(&self, path: &str) -> Result<impl Iterator<Item = serde_json::Result<Value>>> {
+        let response = self.run("GET", path, "application/json", &Value::Null)?;
+        ensure!(response.status().is_success(), "cannot watch {path}");
+        let events = BufReader::new(response.into_body().into_reader());
+        Ok(serde_json::Deserializer::from_reader(events).into_iter())
+    }
+
+    /// Sends any request. A null `body` is none.
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Reply> {
+        let mut response = self.run(method, path, content_type, body)?;
         let warnings = response
             .headers()
             .get_all("Warning")

@@ -9,11 +9,13 @@ use rcgen::KeyPair;
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::accounts::DefaultAccounts;
 use super::{Api, Process, find_program, free_ports, wait_until};
 
 /// kube-apiserver and etcd, stopped and erased when dropped. Pods are stored, never started.
 pub struct ControlPlane {
     // Fields drop in order: the programs end before their folder goes.
+    _accounts: DefaultAccounts,
     _api_server: Process,
     _etcd: Process,
     folder: TempDir,
@@ -71,8 +73,6 @@ impl ControlPlane {
                     // On loopback, so that a webhook's Service can never lead off this machine.
                     "--service-cluster-ip-range=127.77.0.0/16",
                     "--allow-privileged",
-                    // No controller is here to make the default ServiceAccount that it waits for.
-                    "--disable-admission-plugins=ServiceAccount",
                 ])
                 .args(extra_flags),
             &path.join("kube-apiserver.log"),
@@ -90,12 +90,17 @@ impl ControlPlane {
             }))
         })?;
         let plane = Self {
+            _accounts: DefaultAccounts::start(connect()?),
             api: connect()?,
             _api_server: api_server,
             _etcd: etcd,
             folder,
             url,
         };
+        wait_until("the default ServiceAccount", || {
+            let account = "/api/v1/namespaces/default/serviceaccounts/default";
+            Ok(plane.api.get(account).is_ok())
+        })?;
         plane.write_kubeconfig(&plane.kubeconfig(), &token)?;
         Ok(plane)
     }

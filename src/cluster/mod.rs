@@ -1,5 +1,6 @@
 //! A real, throw-away kube-apiserver and etcd on loopback, for `kb-rs dev` and the tests.
 
+mod accounts;
 mod api;
 mod barrier;
 mod control_plane;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
 
+use super::build::Build;
 use super::log::{Follower, Stream};
 use super::stop;
 use crate::cluster::{ControlPlane, Process, free_ports, wait_until};
@@ -64,15 +65,15 @@ pub struct Server {
 }
 
 impl Server {
-    /// Runs `binary` at `endpoint`, with a client that is the holder of `token` in `plane`.
+    /// Runs `build` at `endpoint`, with a client that is the holder of `token` in `plane`.
     pub fn start(
-        binary: &Path,
+        build: &Build,
         endpoint: Endpoint,
         plane: &ControlPlane,
         token: &str,
         stream: Stream,
     ) -> Result<Self> {
-        let folder = endpoint.folder.path();
+        let (binary, folder) = (&build.binary, endpoint.folder.path());
         // Windows would not let cargo replace a binary that is running.
         let copy = folder.join(binary.file_name().context("cargo names its binary")?);
         fs::copy(binary, &copy).with_context(|| format!("cannot copy {}", binary.display()))?;
@@ -80,6 +81,7 @@ impl Server {
         plane.write_kubeconfig(&kubeconfig, token)?;
         let process = Process::start(
             cargo::confined(&copy, &kubeconfig)
+                .env("POD_NAMESPACE", &*build.placement.namespace)
                 .arg("--webhook-cert-path")
                 .arg(folder)
                 .args([

@@ -85,7 +85,7 @@ impl Session {
         install::warn_of_missing_crds(build);
         let token = install::access(api, build, &mut self.roles)?;
         install::crds(api, build, converter)?;
-        let mut server = Server::start(&build.binary, endpoint, &self.plane, &token, self.stream)?;
+        let mut server = Server::start(build, endpoint, &self.plane, &token, self.stream)?;
         let process = server.process.child().id();
 
         // From here the API server may call the new one, so it stays even if a step fails.

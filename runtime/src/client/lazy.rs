@@ -8,7 +8,7 @@ const OWN_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/
 /// A client that finds its configuration on first use, and tries again if that fails. So a
 /// server starts without a cluster, and one that never uses the client never connects.
 ///
-/// Its default namespace is the Pod's own, or `default` outside a cluster.
+/// Its default namespace is `POD_NAMESPACE`, or else the Pod's own, or else `default`.
 pub(crate) fn lazy_client() -> Client {
     let connected = Arc::new(OnceCell::new());
     let service = tower::service_fn(move |request| {
@@ -21,6 +21,9 @@ pub(crate) fn lazy_client() -> Client {
                 .await
         }
     });
-    let namespace = std::fs::read_to_string(OWN_NAMESPACE_FILE);
+    let namespace = std::env::var("POD_NAMESPACE")
+        .ok()
+        .filter(|name| !name.is_empty())
+        .or_else(|| std::fs::read_to_string(OWN_NAMESPACE_FILE).ok());
     Client::new(service, namespace.as_deref().unwrap_or("default").trim())
 }

@@ -14,6 +14,12 @@ kubectl create configmap settings
 kubectl run after --image app:1 -l do=read-settings
 kubectl run secretive --image app:1 -l do=read-secret 2>&1
 kubectl run curious --image app:1 -l do=own-client 2>&1
+kubectl run lost --image app:1 -l do=name-namespace 2>&1
+kubectl apply -o 'jsonpath={..volumes[*].name}' -f - <<END
+{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "fresh"}}
+{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "first", "namespace": "fresh"},
+ "spec": {"containers": [{"name": "app", "image": "app:1"}]}}
+END
 exit 3
 "#;
 
@@ -29,6 +35,8 @@ fn a_command_runs_against_the_project_under_its_own_rbac() {
         "shop.example.com/v2 bar\n",
         "denied the request: there are no settings",
         "pod/after created",
+        "kube-api-access-",
+        "denied the request: in inner-loop-system",
         "\"system:serviceaccount:inner-loop-system:inner-loop-controller-manager\" cannot get resource \"secrets\"",
         "found https://127.0.0.1:",
     ] {

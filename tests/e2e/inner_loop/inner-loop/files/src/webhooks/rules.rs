@@ -46,6 +46,7 @@ pub async fn pods(pod: &Pod, request: &Request<Pod>, state: &State) -> Verdict {
             secrets.get_opt("any").await?;
             Ok(allow())
         }
+        Some("name-namespace") => Err(deny(format!("in {}", state.client.default_namespace()))),
         Some("own-client") => match kube::Config::infer().await {
             Ok(config) => Ok(allow().warn(format!("found {}", config.cluster_url))),
             Err(_) => Ok(allow().warn("found no cluster")),
