@@ -59,6 +59,12 @@ catalogue: tools ## Derive the table of built-in kinds from a real API server an
 	cargo run --locked --example catalogue > target/catalogue.tsv
 	mv target/catalogue.tsv src/model/catalogue.tsv
 
+.PHONY: wire-types
+wire-types: ## Derive the table of each kind's fields from Kubernetes' Go types; needs Go
+	mkdir -p target
+	go -C tools/wire-types run . < src/model/catalogue.tsv > target/wire_types.txt
+	mv target/wire_types.txt src/simulate/apiserver/decode/wire_types.txt
+
 .PHONY: bench
 bench: ## Measure everything beside the peers; REVIEWS=DIR swaps in other Pod reviews
 	benches/run all

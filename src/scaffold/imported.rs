@@ -48,7 +48,7 @@ impl Imported {
                 )
             );
         };
-        let versions = crd::versions(crd)?;
+        let versions = crd::Crd::from_json(crd)?.versions;
         let chosen = versions.iter().find(|each| match version {
             Some(version) => each.resource.version == *version,
             None => each.is_stored,

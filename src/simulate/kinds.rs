@@ -59,8 +59,8 @@ impl<'a> Kinds<'a> {
             .map(|kind| kind.resource.clone())
             .collect();
         for object in objects.into_iter().filter(|it| crd::is_crd(it.json())) {
-            let versions = crd::versions(object.json()).with_context(|| object.source.clone())?;
-            custom.extend(versions.into_iter().map(|version| version.resource));
+            let crd = crd::Crd::from_json(object.json()).with_context(|| object.source.clone())?;
+            custom.extend(crd.versions.into_iter().map(|version| version.resource));
         }
         Ok(Self {
             registrations: &blueprint.registrations,

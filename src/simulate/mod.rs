@@ -2,6 +2,7 @@
 //!
 //! Matching, call order and display live here. The project's binary only answers reviews.
 
+pub mod apiserver;
 mod call;
 mod chain;
 mod conditions;
