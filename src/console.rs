@@ -1,7 +1,8 @@
 //! What the user reads: results on stdout, messages on stderr, colour only on a terminal.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 
@@ -85,5 +86,62 @@ pub fn error(error: &anyhow::Error) {
             message(RED, "error", text);
         }
         None => message(RED, "error", format!("{error:#}")),
+    }
+}
+
+/// How far a long job is. It shows on stderr after half a second, only on a terminal, and is
+/// erased when dropped.
+pub struct Progress {
+    label: String,
+    done: u64,
+    total: u64,
+    /// When to draw next. Never, if stderr is no terminal.
+    due: Option<Instant>,
+    /// The columns that are drawn now.
+    width: usize,
+}
+
+impl Progress {
+    /// A line that wraps cannot be erased.
+    const MAX_LABEL: usize = 50;
+
+    /// Starts a job of `total` steps.
+    pub fn new(label: &str, total: u64) -> Self {
+        let is_watched = std::io::stderr().is_terminal();
+        Self {
+            label: deunicode::deunicode(&printable(label))
+                .chars()
+                .take(Self::MAX_LABEL)
+                .collect(),
+            done: 0,
+            total: total.max(1),
+            due: is_watched.then(|| Instant::now() + Duration::from_millis(500)),
+            width: 0,
+        }
+    }
+
+    /// Counts `steps` more as done.
+    pub fn advance(&mut self, steps: u64) {
+        self.done = (self.done + steps).min(self.total);
+        if self.due.is_some_and(|due| due <= Instant::now()) {
+            let line = format!("{}: {}%", self.label, self.done * 100 / self.total);
+            let _ = write!(anstream::stderr(), "\r{DIM}{line}{DIM:#}");
+            self.width = line.len();
+            self.due = Some(Instant::now() + Duration::from_millis(100));
+        }
+    }
+
+    /// Erases the line, to make way for other output. A later [`Self::advance`] draws it again.
+    pub fn clear(&mut self) {
+        let width = std::mem::take(&mut self.width);
+        if width > 0 {
+            let _ = write!(anstream::stderr(), "\r{:width$}\r", "");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.clear();
     }
 }

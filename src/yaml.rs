@@ -1,7 +1,8 @@
 //! The one place that reads and writes YAML, agreeing with kubectl on what a bare scalar means.
 
 use anyhow::{Result, anyhow};
-pub use document::Document;
+use document::MAX_REPLAYED;
+pub use document::{Fault, MAX_DEPTH, Transcript, float, parse as parse_as_kubectl, transcribe};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_saphyr::Options;
@@ -9,20 +10,9 @@ use serde_saphyr::Options;
 #[path = "../runtime/src/testing/yaml_document.rs"]
 mod document;
 
-/// How deep a document may nest.
-pub const MAX_DEPTH: usize = 100;
-
-/// What aliases may add to a text, in nodes. An alias bomb stops here.
-const MAX_REPLAYED: usize = 1_000_000;
-
 /// Parses every document of `text`, leaving out empty ones.
 pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
     serde_saphyr::from_str_multiple_with_options(text, options(text)).map_err(for_a_person)
-}
-
-/// As [`parse_all`], for a manifest, which must mean just what it means to kubectl.
-pub fn parse_as_kubectl(text: &str) -> Result<Vec<Document>> {
-    document::parse(text, options(text)).map_err(for_a_person)
 }
 
 fn options(text: &str) -> Options {

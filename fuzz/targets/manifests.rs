@@ -7,8 +7,7 @@ use serde_json::Value;
 
 fn read(text: &str) -> Option<Vec<Value>> {
     let documents = yaml::parse_as_kubectl(text).ok()?;
-    let objects = documents.into_iter().map(|document| document.0);
-    Some(objects.filter(Value::is_object).collect())
+    Some(documents.into_iter().filter(Value::is_object).collect())
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

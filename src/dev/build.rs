@@ -5,15 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::input::{self, Depth};
+use crate::input::Object;
 use crate::model::blueprint::Blueprint;
-use crate::model::crd::is_crd;
 use crate::model::settings::{Placement, Settings};
-use crate::plan::MAX_FILE_SIZE;
-use crate::project::{Project, cargo, generate};
-
-/// Where CRDs are taken from: the project's own, and any that its owner has put beside them.
-pub const CRD_FOLDER: &str = "config/crd/bases";
+use crate::project::{Project, cargo, crds, generate};
 
 /// One state of a project that compiles.
 pub struct Build {
@@ -32,22 +27,11 @@ impl Build {
         let project = Project::open(root)?;
         generate::refresh_crds(&project, &blueprint, &binary)?;
 
-        let mut crds = Vec::new();
-        let folder = root.join(CRD_FOLDER);
-        if folder.is_dir() {
-            for file in input::manifests_in(&folder, Depth::Tree)? {
-                crds.extend(
-                    input::read_file(&file, MAX_FILE_SIZE)?
-                        .into_iter()
-                        .filter(is_crd),
-                );
-            }
-        }
         Ok(Self {
             placement: generate::placement(&project.plan(), &project.settings)?,
             settings: project.settings,
             blueprint,
-            crds,
+            crds: crds::read(root)?.iter().map(Object::json).collect(),
             binary,
         })
     }

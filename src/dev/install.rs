@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::build::{Build, CRD_FOLDER};
+use super::build::Build;
 use super::server::Endpoint;
 use crate::cluster::{Api, path_of, wait_until};
 use crate::console;
 use crate::model::blueprint::CONVERSION_PATH;
 use crate::model::crd::name_of;
+use crate::project::crds::IMPORTED;
 use crate::render::crds::conversion_by;
 use crate::render::manifests;
 
@@ -94,7 +95,7 @@ pub fn warn_of_missing_crds(build: &Build) {
         if !build.crds.iter().any(|crd| name_of(crd) == name) {
             console::warning(format!(
                 "the CRD {name} is not installed, so nothing is converted; put a copy in \
-                 {CRD_FOLDER}"
+                 {IMPORTED}"
             ));
         }
     }

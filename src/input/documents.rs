@@ -1,19 +1,23 @@
 //! From the bytes of one manifest to its objects, as yet unchecked.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde_json::Value;
 
-use super::text;
+use super::json::{self, Slice};
+use super::object::{Header, Object, Sheet};
+use crate::console::Progress;
 use crate::text::read_from;
-use crate::yaml::{self, Document};
+use crate::yaml::{self, Fault, Transcript};
 
 /// The documents of a YAML or JSON file of up to `limit` bytes, each `List` replaced by its items.
-pub fn read_file(path: &Path, limit: usize) -> Result<Vec<Value>> {
+/// Some may be no Kubernetes objects.
+pub fn read_unchecked(path: &Path, limit: usize) -> Result<Vec<Object>> {
     let name = path.display().to_string();
     ensure!(
         !name.contains("://"),
@@ -24,72 +28,123 @@ pub fn read_file(path: &Path, limit: usize) -> Result<Vec<Value>> {
     read(file, &name, limit)
 }
 
-pub(super) fn read(source: impl Read, name: &str, limit: usize) -> Result<Vec<Value>> {
+pub(super) fn read(source: impl Read, name: &str, limit: usize) -> Result<Vec<Object>> {
     // PowerShell's `>` writes UTF-16, which kubectl reads too.
     let decoded = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source);
     let text = read_from(decoded, name, limit)?;
-    let documents = parse(&text).map_err(|error| explain(name, &text, &error.to_string()))?;
-    let mut values = Vec::new();
-    for Document(document) in documents {
-        flatten(document, &mut values);
+    let transcript = transcribe(&text, name).map_err(|fault| explain(name, &text, fault))?;
+    drop(text);
+
+    let sheet = Arc::new(Sheet {
+        name: name.to_owned(),
+        transcript,
+    });
+    let json = &sheet.transcript.json;
+    let mut found = Found {
+        sheet: &sheet,
+        headers: HashSet::new(),
+        objects: Vec::new(),
+    };
+    for document in Slice::of(json, 0..json.len()).elements() {
+        found.add(document, None);
     }
-    Ok(values)
+    let mut objects = found.objects;
+    if let [only] = &mut objects[..] {
+        only.source = name.to_owned();
+    }
+    Ok(objects)
 }
 
-fn parse(text: &str) -> Result<Vec<Document>> {
+fn transcribe(text: &str, name: &str) -> Result<Transcript, Fault> {
+    let mut progress = Progress::new(&format!("reading {name}"), text.len() as u64);
+    let mut done = 0;
+    let mut reached = |offset: usize| {
+        progress.advance(offset.saturating_sub(done) as u64);
+        done = done.max(offset);
+    };
     let Some(inside) = text.trim_start().strip_prefix('{') else {
-        return yaml::parse_as_kubectl(text);
+        return yaml::transcribe(text, &mut reached);
     };
     // YAML may start with a brace too, but cannot hold one JSON value after another.
-    let values = serde_json::Deserializer::from_str(text).into_iter();
-    values.collect::<Result<_, _>>().or_else(|as_json| {
-        yaml::parse_as_kubectl(text).map_err(|as_yaml| {
-            if inside.trim_start().starts_with('"') {
-                as_json.into()
-            } else {
-                as_yaml
-            }
+    let is_meant_as_json = inside.trim_start().starts_with('"');
+    json::transcribe(text, &mut reached).or_else(|as_json| {
+        yaml::transcribe(text, &mut reached).map_err(|as_yaml| match as_yaml {
+            Fault::Syntax(_) if is_meant_as_json => as_json,
+            _ => as_yaml,
         })
     })
 }
 
-fn explain(name: &str, text: &str, error: &str) -> anyhow::Error {
-    // The parsers name their limits in their own terms.
-    if error.contains("recursion limit") || error.contains("too complex") {
-        return anyhow!(
-            "{name} nests deeper than {} levels, or its aliases expand to more than a million \
-             nodes; simplify it",
-            yaml::MAX_DEPTH
-        );
+fn explain(name: &str, text: &str, fault: Fault) -> anyhow::Error {
+    match fault {
+        Fault::TooComplex => anyhow!("{name} {fault}; simplify it"),
+        _ if text.contains("{{") => {
+            anyhow!("cannot parse {name}: {fault}; if it is a template, render it first")
+        }
+        _ => anyhow!("cannot parse {name}: {fault}; correct it there"),
     }
-    let fix = if text.contains("{{") {
-        "if it is a template, render it first"
-    } else {
-        "correct it there"
-    };
-    anyhow!("cannot parse {name}: {error}; {fix}")
 }
 
-fn flatten(mut value: Value, objects: &mut Vec<Value>) {
-    let item_kind = text(&value["kind"]).strip_suffix("List").map(str::to_owned);
-    let is_list = |kind: &String| kind.is_empty() || value.get("items").is_some();
-    let Some(item_kind) = item_kind.filter(is_list) else {
-        objects.extend(Some(value).filter(|value| !value.is_null()));
-        return;
-    };
-    let items = match value["items"].take() {
-        Value::Array(items) => items,
-        other => vec![other],
-    };
-    for mut item in items {
+/// The objects of a file so far.
+struct Found<'a> {
+    sheet: &'a Arc<Sheet>,
+    headers: HashSet<Arc<Header>>,
+    objects: Vec<Object>,
+}
+
+impl Found<'_> {
+    /// Adds `value`, or its items. `listed_as` is the `apiVersion` and `kind` that its list implies.
+    fn add(&mut self, value: Slice<'_>, listed_as: Option<[&str; 2]>) {
+        let text =
+            |field: Option<Slice<'_>>| field.map(Slice::text).unwrap_or_default().into_owned();
+        let [api_version, kind, metadata, items] =
+            value.fields(["apiVersion", "kind", "metadata", "items"]);
         // The API server leaves the type off the items of a `PodList`.
-        if item.is_object() && item["kind"].is_null() {
-            item["apiVersion"] = value["apiVersion"].clone();
-            item["kind"] = item_kind.as_str().into();
+        let implied = listed_as.filter(|_| value.is_mapping() && kind.is_none());
+        let [api_version, kind] = implied.map_or_else(
+            || [api_version, kind].map(text),
+            |names| names.map(str::to_owned),
+        );
+        let has_items = || items.is_some() || value.members().any(|(key, _)| key.text() == "items");
+        if let Some(item_kind) = kind.strip_suffix("List")
+            && (item_kind.is_empty() || has_items())
+        {
+            let listed_as = Some([&*api_version, item_kind]);
+            match items {
+                Some(items) if items.is_list() => {
+                    items.elements().for_each(|item| self.add(item, listed_as))
+                }
+                Some(item) => self.add(item, listed_as),
+                None => {}
+            }
+        } else if !value.is_null() {
+            let fields = metadata.map(|it| it.fields(["name", "namespace", "uid"]));
+            let [name, namespace, uid] = fields.unwrap_or_default().map(text);
+            let header = self.shared(Header {
+                api_version,
+                kind,
+                namespace,
+                has_uid: !uid.is_empty(),
+                is_typed_by_list: implied.is_some(),
+            });
+            self.objects.push(Object {
+                source: format!("{}, object {}", self.sheet.name, self.objects.len() + 1),
+                sheet: self.sheet.clone(),
+                range: value.range(),
+                header,
+                name: name.into(),
+            });
         }
-        flatten(item, objects);
+    }
+
+    fn shared(&mut self, header: Header) -> Arc<Header> {
+        self.headers.get(&header).cloned().unwrap_or_else(|| {
+            let header = Arc::new(header);
+            self.headers.insert(header.clone());
+            header
+        })
     }
 }

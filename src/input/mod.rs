@@ -1,14 +1,17 @@
 //! The manifests that users hand to kb-rs, read as `kubectl apply -f` reads them.
 
 mod documents;
+mod json;
 mod object;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-pub use documents::read_file;
-pub use object::{Object, ensure_text_map, labels, text};
+pub use documents::read_unchecked;
+pub use object::{Object, Place, ensure_text_map, labels, text};
 use serde_json::Value;
 use walkdir::WalkDir;
 
@@ -30,10 +33,21 @@ pub enum Depth {
 /// The objects in `paths`, in order, with each `List` replaced by its items.
 pub fn read(paths: &[PathBuf], depth: Depth) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
+    let mut add = |more: Vec<Object>| {
+        for object in &more {
+            object.check().with_context(|| object.source.clone())?;
+        }
+        if objects.is_empty() {
+            // Spares a copy of a dump's long list.
+            objects = more;
+        } else {
+            objects.extend(more);
+        }
+        anyhow::Ok(())
+    };
     for path in paths {
         if path == Path::new(STDIN) {
-            let name = "standard input";
-            objects.extend(check(name, documents::read(io::stdin(), name, MAX_SIZE)?)?);
+            add(documents::read(io::stdin(), "standard input", MAX_SIZE)?)?;
             continue;
         }
         let files = if path.is_dir() {
@@ -47,10 +61,7 @@ pub fn read(paths: &[PathBuf], depth: Depth) -> Result<Vec<Object>> {
             path.display()
         );
         for file in files {
-            objects.extend(check(
-                &file.display().to_string(),
-                read_file(&file, MAX_SIZE)?,
-            )?);
+            add(read_unchecked(&file, MAX_SIZE)?)?;
         }
     }
     Ok(objects)
@@ -76,15 +87,10 @@ pub fn manifests_in(folder: &Path, depth: Depth) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn check(name: &str, values: Vec<Value>) -> Result<Vec<Object>> {
-    let is_alone = values.len() == 1;
-    let numbered = values.into_iter().zip(1..).map(|(value, number)| {
-        let source = if is_alone {
-            name.to_owned()
-        } else {
-            format!("{name}, object {number}")
-        };
-        Object::new(source, value)
-    });
-    numbered.collect()
+/// As [`read_unchecked`], parsed. For small files.
+pub fn read_file(path: &Path, limit: usize) -> Result<Vec<Value>> {
+    Ok(read_unchecked(path, limit)?
+        .iter()
+        .map(Object::json)
+        .collect())
 }

@@ -1,16 +1,64 @@
-//! An object from a manifest, checked for what every Kubernetes object needs.
+//! An object from a manifest, kept as text so that a large dump needs little memory.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
+use super::json::Slice;
 use crate::model::selector::Labels;
+use crate::yaml::Transcript;
 
-/// JSON with an `apiVersion`, a `kind` and well-typed metadata.
-#[derive(Clone, Debug)]
+/// A file that has been read, which its objects share.
+pub(super) struct Sheet {
+    pub name: String,
+    pub transcript: Transcript,
+}
+
+/// What many objects of a file have in common.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Header {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub has_uid: bool,
+    /// Whether the `apiVersion` and `kind` come from the list that holds the object.
+    pub is_typed_by_list: bool,
+}
+
+/// A mapping with an `apiVersion` and a `kind`. Its other fields are not checked.
+#[derive(Clone)]
 pub struct Object {
     /// Where it was read, such as `app.yaml, object 2`.
     pub source: String,
-    json: Value,
+    pub(super) sheet: Arc<Sheet>,
+    pub(super) range: Range<usize>,
+    pub(super) header: Arc<Header>,
+    pub(super) name: Box<str>,
+}
+
+/// A line of a manifest. It shows as `file:line`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The path as the user gave it, or `standard input`.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.file, self.line)
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {} ({})", self.kind(), self.name, self.source)
+    }
 }
 
 /// The text at `value`, or none.
@@ -28,31 +76,55 @@ pub fn labels(object: &Value) -> Labels {
 }
 
 impl Object {
-    /// Refuses what the API server could not decode.
-    pub fn new(source: String, json: Value) -> Result<Self> {
-        check(&json).with_context(|| source.clone())?;
-        Ok(Self { source, json })
+    fn slice(&self) -> Slice<'_> {
+        Slice::of(&self.sheet.transcript.json, self.range.clone())
     }
 
-    /// The object.
-    pub fn json(&self) -> &Value {
-        &self.json
+    /// The object, parsed anew on each call.
+    pub fn json(&self) -> Value {
+        let mut json: Value =
+            serde_json::from_slice(self.slice().json).expect("a transcript is valid JSON");
+        if self.header.is_typed_by_list {
+            json["apiVersion"] = self.api_version().into();
+            json["kind"] = self.kind().into();
+        }
+        json
     }
 
-    /// The object, without its source.
-    pub fn into_json(self) -> Value {
-        self.json
+    /// The length of its compact JSON, in bytes.
+    pub fn size(&self) -> usize {
+        self.range.len()
+    }
+
+    /// The `apiVersion`.
+    pub fn api_version(&self) -> &str {
+        &self.header.api_version
     }
 
     /// The group, which is empty for core, and the version.
     pub fn group_version(&self) -> (&str, &str) {
-        let api_version = text(&self.json["apiVersion"]);
+        let api_version = self.api_version();
         api_version.split_once('/').unwrap_or(("", api_version))
     }
 
     /// The kind.
     pub fn kind(&self) -> &str {
-        text(&self.json["kind"])
+        &self.header.kind
+    }
+
+    /// The name. It is empty if it is missing or not a string.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The namespace. It is empty if it is missing or not a string.
+    pub fn namespace(&self) -> &str {
+        &self.header.namespace
+    }
+
+    /// Whether it has a `uid`, as an object that was read from a cluster does.
+    pub fn has_uid(&self) -> bool {
+        self.header.has_uid
     }
 
     /// Whether this is of `kind` in `group`.
@@ -64,30 +136,65 @@ impl Object {
     pub fn is_review(&self) -> bool {
         self.is("admission.k8s.io", "AdmissionReview")
     }
+
+    /// The line of `field`, such as `spec.containers[0].name` or `metadata.labels[a.b/c]`, or of
+    /// its deepest ancestor that the manifest has. What an alias brings is on the alias's line.
+    pub fn place(&self, field: &str) -> Place {
+        let (mut value, mut rest) = (self.slice(), field);
+        let mut offset = value.offset;
+        while let Some((start, child, after)) = step(value, rest) {
+            (offset, value, rest) = (start.offset, child, after);
+        }
+        let lines = &self.sheet.transcript.lines;
+        let next = lines.partition_point(|mark| mark.0 as usize <= offset);
+        Place {
+            file: self.sheet.name.clone(),
+            line: lines[next - 1].1 as usize,
+        }
+    }
+
+    /// Refuses what is no Kubernetes object at all.
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(
+            self.slice().is_mapping(),
+            "this is not a Kubernetes object; give a mapping with apiVersion, kind and metadata"
+        );
+        ensure!(
+            !self.api_version().starts_with("kustomize.config.k8s.io/"),
+            "this is a kustomization; try what it renders, with `kubectl kustomize FOLDER | kb-rs try -f -`"
+        );
+        for (field, value) in [("apiVersion", self.api_version()), ("kind", self.kind())] {
+            ensure!(
+                !value.is_empty(),
+                "{field} is not set; add it, or leave out files that are not manifests"
+            );
+        }
+        Ok(())
+    }
 }
 
-fn check(json: &Value) -> Result<()> {
-    ensure!(
-        json.is_object(),
-        "this is not a Kubernetes object; give a mapping with apiVersion, kind and metadata"
-    );
-    ensure!(
-        !text(&json["apiVersion"]).starts_with("kustomize.config.k8s.io/"),
-        "this is a kustomization; try what it renders, with `kubectl kustomize FOLDER | kb-rs try -f -`"
-    );
-    for field in ["apiVersion", "kind"] {
-        ensure!(
-            !text(&json[field]).is_empty(),
-            "{field} is not set; add it, or leave out files that are not manifests"
-        );
+/// Follows the first part of `path` into `parent`: its key or element, its value, and the rest of
+/// the path. A key may hold dots, so the longest one that fits is taken.
+fn step<'a, 'p>(parent: Slice<'a>, path: &'p str) -> Option<(Slice<'a>, Slice<'a>, &'p str)> {
+    if parent.is_list() {
+        let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
+        let element = parent.elements().nth(index.parse().ok()?)?;
+        return Some((element, element, rest));
     }
-    let metadata = &json["metadata"];
-    ensure_mapping("metadata", metadata)?;
-    for field in ["name", "generateName", "namespace"] {
-        ensure_text(&format!("metadata.{field}"), &metadata[field])?;
-    }
-    ensure_text_map("metadata.labels", &metadata["labels"])?;
-    ensure_text_map("metadata.annotations", &metadata["annotations"])
+    let after = |key: Cow<'_, str>| {
+        let dotted = path.strip_prefix('.').unwrap_or(path).strip_prefix(&*key);
+        let bracketed = || {
+            path.strip_prefix('[')?
+                .strip_prefix(&*key)?
+                .strip_prefix(']')
+        };
+        let ends_there = |rest: &&str| rest.is_empty() || rest.starts_with(['.', '[']);
+        (dotted.filter(|rest| !key.is_empty() && ends_there(rest)))
+            .or_else(|| bracketed().filter(ends_there))
+    };
+    let fitting =
+        (parent.members()).filter_map(|(key, value)| Some((key, value, after(key.text())?)));
+    fitting.max_by_key(|(.., rest)| path.len() - rest.len())
 }
 
 /// Refuses anything at `path` but a mapping of strings, or nothing.

@@ -2,6 +2,7 @@
 
 pub mod add;
 pub mod cargo;
+pub mod crds;
 pub mod dependencies;
 pub mod generate;
 #[path = "../../runtime/src/testing/marker_record.rs"]

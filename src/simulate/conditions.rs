@@ -8,7 +8,6 @@ use cel::common::ast::{Expr, operators};
 use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
 
-use super::request::Request;
 use crate::markers::parse_cel;
 use crate::model::webhook::MatchCondition;
 
@@ -53,15 +52,11 @@ pub struct Variables(Context<'static, 'static>);
 
 impl Variables {
     /// `object`, `oldObject` and `request`. There is no `authorizer` without a cluster.
-    pub fn of(request: &Request) -> Self {
-        Self::of_fields(&request.review()["request"])
-    }
-
-    fn of_fields(request: &Value) -> Self {
+    pub fn new(request: &Value, object: &Value, old_object: &Value) -> Self {
         let mut context = Context::with_env(ENVIRONMENT.clone());
-        for name in OBJECTS {
-            let fields = to_cel_map(request[name].as_object().into_iter().flatten());
-            let object = if request[name].is_null() {
+        for (name, object) in OBJECTS.into_iter().zip([object, old_object]) {
+            let fields = to_cel_map(object.as_object().into_iter().flatten());
+            let object = if object.is_null() {
                 cel::Value::Null
             } else {
                 fields.clone()
@@ -190,20 +185,17 @@ mod tests {
     use super::*;
 
     fn evaluate(expression: &str) -> Truth {
-        let request = json!({
-            "operation": "CREATE",
-            "object": {
-                "metadata": {"name": "Web", "labels": {"a": "b"}},
-                "spec": {"replicas": 2, "cpu": "1"},
-            },
-            "oldObject": null,
+        let request = json!({"operation": "CREATE"});
+        let object = json!({
+            "metadata": {"name": "Web", "labels": {"a": "b"}},
+            "spec": {"replicas": 2, "cpu": "1"},
         });
         let condition = MatchCondition {
             name: "test".into(),
             expression: expression.into(),
         };
         let condition = Condition::new(&condition).unwrap();
-        condition.evaluate(&Variables::of_fields(&request))
+        condition.evaluate(&Variables::new(&request, &object, &Value::Null))
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub(super) struct Decoded {
 impl Decoded {
     pub fn new(object: Object, kinds: &Kinds, flag: Option<&Label>) -> Result<Self> {
         let target = kinds.find(&object)?;
-        let (source, mut json) = (object.source.clone(), object.into_json());
+        let (source, mut json) = (object.source.clone(), object.json());
         let resource = &target.resource;
         let [name, prefix, own] = ["name", "generateName", "namespace"]
             .map(|field| text(&json["metadata"][field]).to_owned());

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::protocol::Stored;
-use crate::input::{Object, text};
+use crate::input::Object;
 use crate::model::blueprint::{Blueprint, Registration};
 use crate::model::catalogue::{BUILT_IN, Resource, is_built_in};
 use crate::model::crd;
@@ -58,8 +58,8 @@ impl<'a> Kinds<'a> {
         let mut custom: Vec<_> = (blueprint.kinds.iter())
             .map(|kind| kind.resource.clone())
             .collect();
-        for object in objects.into_iter().filter(|it| crd::is_crd(it.json())) {
-            let crd = crd::Crd::from_json(object.json()).with_context(|| object.source.clone())?;
+        for object in objects.into_iter().filter(|it| it.kind() == "CustomResourceDefinition") {
+            let crd = crd::Crd::from_json(&object.json()).with_context(|| object.source.clone())?;
             custom.extend(crd.versions.into_iter().map(|version| version.resource));
         }
         Ok(Self {
@@ -93,7 +93,7 @@ impl<'a> Kinds<'a> {
         Ok(Target {
             plural_is_guessed: plural.is_none(),
             scope_is_guessed: sibling.is_none()
-                && text(&object.json()["metadata"]["namespace"]).is_empty(),
+                && object.namespace().is_empty(),
             resource: Resource::custom(
                 group.parse()?,
                 version.parse()?,
@@ -125,7 +125,7 @@ impl<'a> Kinds<'a> {
         if let Some(best) = best {
             bail!(
                 "Kubernetes has no kind {kind} in {}; write `apiVersion: {}` and `kind: {}`",
-                text(&object.json()["apiVersion"]),
+                object.api_version(),
                 best.object_api_version,
                 best.kind
             );

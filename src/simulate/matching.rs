@@ -176,7 +176,11 @@ impl<'a> Hook<'a> {
         if self.conditions.is_empty() {
             return Match::Yes;
         }
-        let variables = Variables::of(request);
+        let variables = {
+            let mut fields = request.review()["request"].clone();
+            let [object, old] = ["object", "oldObject"].map(|name| fields[name].take());
+            Variables::new(&fields, &object, &old)
+        };
         let answers = self.conditions.iter().map(|condition| {
             let name = &condition.name;
             match condition.evaluate(&variables) {

@@ -231,7 +231,7 @@ impl Request {
             operation: required("/operation")?.parse()?,
             is_from_cluster: false,
             position: 0,
-            review: review.into_json(),
+            review: review.json(),
             namespace_is_assumed: false,
         })
     }

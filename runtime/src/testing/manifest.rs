@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::yaml_document::{self, Document};
+use super::yaml_document;
 use crate::connect::ConnectOptions;
 
 /// Kubernetes objects in any form that a test has them: YAML or JSON text, the [`Path`] of a
@@ -30,11 +30,11 @@ impl<Form, M: Manifest<Form> + ?Sized> Manifest<form::Borrowed<Form>> for &M {
 
 impl Manifest<form::Untyped> for str {
     fn objects(&self) -> Vec<Value> {
-        let documents = yaml_document::parse(self, Default::default())
+        let documents = yaml_document::parse(self)
             .unwrap_or_else(|error| panic!("the manifest is not YAML or JSON: {error}"));
         documents
             .iter()
-            .flat_map(|Document(value)| <Value as Manifest<form::Untyped>>::objects(value))
+            .flat_map(<Value as Manifest<form::Untyped>>::objects)
             .collect()
     }
 }

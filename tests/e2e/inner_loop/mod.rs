@@ -6,6 +6,7 @@ mod dev;
 mod inputs;
 mod running;
 mod verdicts;
+mod yaml;
 
 use std::fs;
 use std::path::{Path, PathBuf};
