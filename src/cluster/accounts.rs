@@ -14,8 +14,8 @@ use crate::input::text;
 
 const ACCOUNTS: &str = "/api/v1/serviceaccounts?fieldSelector=metadata.name%3Ddefault";
 /// Each watch starts with every namespace, so an account that was refused or deleted is made again.
-const NAMESPACES: &str =
-    "/api/v1/namespaces?watch&timeoutSeconds=5&fieldSelector=status.phase%3DActive";
+/// With no `resourceVersion`, it would wait for a progress report that not every etcd gives.
+const NAMESPACES: &str = "/api/v1/namespaces?watch&resourceVersion=0&timeoutSeconds=5&fieldSelector=status.phase%3DActive";
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// Gives every namespace its `default` ServiceAccount, until dropped.

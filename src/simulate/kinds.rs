@@ -58,7 +58,10 @@ impl<'a> Kinds<'a> {
         let mut custom: Vec<_> = (blueprint.kinds.iter())
             .map(|kind| kind.resource.clone())
             .collect();
-        for object in objects.into_iter().filter(|it| it.kind() == "CustomResourceDefinition") {
+        for object in objects
+            .into_iter()
+            .filter(|it| it.kind() == "CustomResourceDefinition")
+        {
             let crd = crd::Crd::from_json(&object.json()).with_context(|| object.source.clone())?;
             custom.extend(crd.versions.into_iter().map(|version| version.resource));
         }
@@ -92,8 +95,7 @@ impl<'a> Kinds<'a> {
         };
         Ok(Target {
             plural_is_guessed: plural.is_none(),
-            scope_is_guessed: sibling.is_none()
-                && object.namespace().is_empty(),
+            scope_is_guessed: sibling.is_none() && object.namespace().is_empty(),
             resource: Resource::custom(
                 group.parse()?,
                 version.parse()?,
