@@ -30,7 +30,7 @@ cases:
   text
 - |
   last"#;
-    let mut kubectl = command(&repository(), "kubectl label --local -o json -f - a=b");
+    let mut kubectl = command(repository(), "kubectl label --local -o json -f - a=b");
     let theirs: Value = serde_json::from_str(&run(&mut kubectl, manifest).ok()).unwrap();
     let ours = parse_as_kubectl(manifest).unwrap();
     assert_eq!(ours[0]["cases"], theirs["cases"]);
