@@ -126,7 +126,7 @@ impl CreateWebhook {
         self.writing.next(&steps)
     }
 
-    /// Resolves each kind, planning the types of an imported CRD.
+    /// Resolves each kind, planning the copy and the types of an imported CRD.
     fn find_resources(
         &self,
         plan: &mut Plan,
@@ -134,6 +134,9 @@ impl CreateWebhook {
         before: &Blueprint,
     ) -> Result<Vec<Found>> {
         let mut imported = self.selection.imported()?;
+        if let Some(imported) = &imported {
+            add::imported_crd(plan, before, imported)?;
+        }
         if let Some(imported) = imported.as_mut().filter(|_| self.rust_type.is_none()) {
             add::imported_types(plan, before, imported)?;
             imported.resource.rust_type = Some(scaffold::api::rust_type(&imported.resource)?);

@@ -15,6 +15,7 @@ pub struct Imported {
     /// Its names and scope, with no Rust type yet.
     pub resource: Resource,
     schema: Value,
+    crd: Value,
 }
 
 impl Imported {
@@ -62,8 +63,29 @@ impl Imported {
         })?;
         Ok(Self {
             resource: chosen.resource.clone(),
+            crd: Value::clone(crd),
             schema: chosen.schema.clone(),
         })
+    }
+
+    /// The text of the project's copy of the whole CRD, without what a cluster added to it.
+    pub fn copy(&self) -> Result<String> {
+        let mut metadata = json!({"name": self.resource.crd_name()});
+        // An API server refuses a CRD in a k8s.io group without this.
+        let approval = "api-approved.kubernetes.io";
+        if let Some(link) = self.crd["metadata"]["annotations"].get(approval) {
+            metadata["annotations"] = json!({approval: link});
+        }
+        let copy = json!({
+            "apiVersion": self.crd["apiVersion"],
+            "kind": self.crd["kind"],
+            "metadata": metadata,
+            "spec": self.crd["spec"],
+        });
+        Ok(format!(
+            "# A copy of someone else's CRD, for `kb-rs try` and `kb-rs dev`. It is never deployed.\n{}",
+            crate::yaml::write(&copy)?
+        ))
     }
 
     /// The text of a file that declares the kind and all its parts.

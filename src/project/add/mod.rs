@@ -8,4 +8,4 @@ mod types;
 pub use api::{NewApi, Versions};
 pub use conversion::{Spoke, conversions};
 pub use handler::HandlerChoices;
-pub use types::{imported_types, library_of};
+pub use types::{imported_crd, imported_types, library_of};

@@ -6,9 +6,18 @@ use crate::model::blueprint::{Blueprint, CustomKind};
 use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
 use crate::plan::{Merged, Plan};
-use crate::project::{dependencies, stubs, upgrade};
+use crate::project::{crds, dependencies, stubs, upgrade};
 use crate::scaffold::imported::Imported;
 use crate::{console, scaffold};
+
+/// Plans a copy of an imported CRD, unless the CRD is the project's own.
+pub fn imported_crd(plan: &mut Plan, before: &Blueprint, imported: &Imported) -> Result<()> {
+    let name = imported.resource.crd_name();
+    if before.own_crds().contains(&name) {
+        return Ok(());
+    }
+    plan.write(&format!("{}/{name}.yaml", crds::IMPORTED), imported.copy()?)
+}
 
 /// Plans the types of an imported CRD, unless the project has some that it made or edited itself.
 pub fn imported_types(plan: &mut Plan, before: &Blueprint, imported: &Imported) -> Result<()> {

@@ -145,6 +145,31 @@ fn a_crd_is_read_as_people_save_it_or_refused() {
 }
 
 #[test]
+fn a_copy_of_the_crd_is_kept_and_never_deployed() {
+    let project = Project::init("hooks", "");
+    let mut saved = awkward_crd();
+    saved["metadata"]["resourceVersion"] = "7".into();
+    saved["status"] = json!({"storedVersions": ["v0"]});
+    project.write("crd.json", saved.to_string());
+    project.ok("kb-rs create webhook --crd crd.json");
+    project.ok("kb-rs generate");
+
+    let copy = project.read("config/crd/imported/mice.zoo.example.org.yaml");
+    assert!(copy.starts_with("# A copy of"), "{copy}");
+    let crds = kb_rs::project::crds::read(&project.root).unwrap();
+    assert_eq!(
+        Vec::from_iter(crds.iter().map(|crd| crd.json())),
+        [awkward_crd()]
+    );
+    needs!("kubectl");
+    assert!(
+        !project
+            .ok("kubectl kustomize config/default")
+            .contains("CustomResourceDefinition")
+    );
+}
+
+#[test]
 fn real_crds_give_clean_projects_that_patch_exactly() {
     let crds = shared!("crds");
     let project = Project::init("imported", "");
