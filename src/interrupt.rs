@@ -1,5 +1,6 @@
 //! Putting off Ctrl-C while there is something to finish or clean up.
 
+use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
@@ -8,7 +9,8 @@ use signal_hook::flag;
 
 struct Signals {
     fatal: Arc<AtomicBool>,
-    requested: Arc<AtomicBool>,
+    /// The signal that arrived, or 0.
+    requested: Arc<AtomicUsize>,
     deferrals: AtomicUsize,
 }
 
@@ -25,7 +27,7 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
         signal_hook::consts::SIGHUP,
     ] {
         flag::register_conditional_default(signal, signals.fatal.clone())
-            .and_then(|_| flag::register(signal, signals.requested.clone()))
+            .and_then(|_| flag::register_usize(signal, signals.requested.clone(), signal as usize))
             .expect("termination signals can be handled");
     }
     signals
@@ -43,8 +45,33 @@ pub fn defer() -> Deferred {
 
 /// Whether a termination signal arrived while it was put off.
 pub fn requested() -> bool {
-    SIGNALS.requested.load(SeqCst)
+    check().is_err()
 }
+
+/// Fails if a termination signal arrived while it was put off.
+pub fn check() -> Result<(), Interrupted> {
+    match SIGNALS.requested.load(SeqCst) {
+        0 => Ok(()),
+        signal => Err(Interrupted {
+            status: 128 + signal as u8,
+        }),
+    }
+}
+
+/// The error that ends a command quietly after a signal.
+#[derive(Debug)]
+pub struct Interrupted {
+    /// The exit status, as a shell gives it for that signal.
+    pub status: u8,
+}
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
 
 impl Drop for Deferred {
     fn drop(&mut self) {

@@ -15,6 +15,7 @@ pub mod project;
 pub mod render;
 pub mod scaffold;
 pub mod simulate;
+mod stop;
 pub mod text;
 pub mod yaml;
 

@@ -19,6 +19,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::interrupt::Interrupted;
 use crate::{VERSION, console, say};
 
 /// The answer to the question that a command asks, such as whether generated files are fresh.
@@ -106,10 +107,13 @@ pub fn run() -> ExitCode {
         Ok(Outcome::Status(status)) => status,
         // As if ended by SIGPIPE: quiet, but never mistaken for a yes.
         Err(error) if is_closed_pipe(&error) => 141,
-        Err(error) => {
-            console::error(&error);
-            2
-        }
+        Err(error) => match error.downcast_ref() {
+            Some(Interrupted { status }) => *status,
+            None => {
+                console::error(&error);
+                2
+            }
+        },
     })
 }
 

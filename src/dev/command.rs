@@ -7,8 +7,7 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Result, anyhow};
 
 use super::Session;
-use super::stop::{self, Reach, TICK};
-use crate::interrupt;
+use crate::stop::{self, Reach};
 
 /// Runs `program` until it ends or kb-rs is interrupted, and gives its status as a shell would.
 pub fn run_command(session: &Session, program: &OsString, arguments: &[OsString]) -> Result<u8> {
@@ -26,19 +25,13 @@ pub fn run_command(session: &Session, program: &OsString, arguments: &[OsString]
     } else {
         Reach::Group
     };
-    #[cfg(unix)]
-    if reach == Reach::Group {
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    }
-    let mut child = command.spawn().map_err(|error| {
+    let mut child = stop::spawn(&mut command, reach).map_err(|error| {
         anyhow!(
             "cannot run {}: {error}; put a program and its arguments after `--`",
             program.display()
         )
     })?;
-    while child.try_wait()?.is_none() && !interrupt::requested() {
-        std::thread::sleep(TICK);
-    }
+    stop::wait(&mut child)?;
     stop::gently(&mut child, reach).map(shell_status)
 }
 

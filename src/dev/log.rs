@@ -9,8 +9,8 @@ use std::thread::{self, JoinHandle};
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use super::stop::TICK;
 use crate::console::{DIM, GREEN, RED, YELLOW, counted, printable};
+use crate::stop::TICK;
 
 /// What the runtime says at every start and stop, which `dev` reports in its own words.
 const ROUTINE: [&str; 5] = [

@@ -6,7 +6,6 @@ mod install;
 mod log;
 mod server;
 mod session;
-mod stop;
 mod watch;
 
 pub use command::run_command;

@@ -10,10 +10,10 @@ use tempfile::TempDir;
 
 use super::build::Build;
 use super::log::{Follower, Stream};
-use super::stop;
 use crate::cluster::{ControlPlane, Process, free_ports, wait_until};
 use crate::model::webhook::ClientConfig;
 use crate::project::cargo;
+use crate::stop;
 
 /// A new role takes a moment to hold, and a client that was refused waits before it tries again.
 const TIME_FOR_ROLES: Duration = Duration::from_secs(10);

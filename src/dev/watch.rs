@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::stop::TICK;
 use crate::markers::MODULE_LISTS;
 use crate::project::settings_file;
+use crate::stop::TICK;
 
 /// The files beside `src` that a build depends on.
 const AT_THE_ROOT: [&str; 3] = ["Cargo.toml", "build.rs", settings_file::PATH];

@@ -1,25 +1,44 @@
 //! Building a project and running its binary.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::interrupt;
+use crate::stop::{self, Reach};
+
 /// Builds the project at `root` for debugging, with cargo's progress on stderr, and gives its binary.
 pub fn build(root: &Path) -> Result<PathBuf> {
-    let output = Command::new("cargo")
+    let mut cargo = Command::new("cargo");
+    cargo
         .args(["build", "--message-format=json-render-diagnostics"])
         .current_dir(root)
         .stdin(Stdio::null())
-        .stderr(Stdio::inherit())
-        .output()
+        .stdout(Stdio::piped());
+    let deferred = interrupt::defer();
+    // Signalled alone, cargo would leave its compilers running.
+    let mut child = stop::spawn(&mut cargo, Reach::Group)
         .context("cannot run cargo; install Rust from https://rustup.rs")?;
+    let mut stdout = child.stdout.take().expect("stdout is piped");
+    let reading = thread::spawn(move || {
+        let mut bytes = Vec::new();
+        stdout.read_to_end(&mut bytes).map(|_| bytes)
+    });
+    if !stop::wait(&mut child)? {
+        stop::gently(&mut child, Reach::Group)?;
+    }
+    drop(deferred);
+    interrupt::check()?;
     ensure!(
-        output.status.success(),
+        child.wait()?.success(),
         "the project does not build; fix what cargo reports above"
     );
-    let messages = String::from_utf8_lossy(&output.stdout);
+    let messages = reading.join().expect("reading does not panic")?;
+    let messages = String::from_utf8_lossy(&messages);
     let artifacts = messages
         .lines()
         .rev()

@@ -5,6 +5,7 @@ mod caches;
 mod dev;
 mod inputs;
 mod running;
+mod signals;
 mod verdicts;
 mod yaml;
 

@@ -1,9 +1,12 @@
 //! Ending a program in a way that lets it clean up.
 
-use std::process::{Child, ExitStatus};
+use std::io;
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+
+use crate::interrupt;
 
 /// How often to look at a program, a file or the interrupt flag.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -17,6 +20,27 @@ pub enum Reach {
     Process,
     /// The process group that the program leads.
     Group,
+}
+
+/// Starts `command` so that `reach` can be signalled.
+pub fn spawn(command: &mut Command, reach: Reach) -> io::Result<Child> {
+    if reach == Reach::Group {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
+    }
+    command.spawn()
+}
+
+/// Waits until `child` ends or kb-rs is interrupted. Says whether it ended.
+pub fn wait(child: &mut Child) -> Result<bool> {
+    while child.try_wait()?.is_none() {
+        if interrupt::requested() {
+            return Ok(false);
+        }
+        // Every `try` waits for cargo, so a whole tick would be felt.
+        std::thread::sleep(TICK / 10);
+    }
+    Ok(true)
 }
 
 /// Asks `child` to end, and kills what is left after a few seconds.
