@@ -19,7 +19,6 @@ mod webhook;
 
 use std::collections::BTreeMap;
 
-pub use cel::parse as parse_cel;
 pub use definitions::catalogue as marker_catalogue;
 use definitions::{Marker, MarkerKind};
 use diagnostic::Diagnostic;

@@ -1,17 +1,21 @@
-//! Evaluating match conditions, as far as that can be done without Kubernetes' own CEL libraries.
+//! Evaluating match conditions, as far as that can be done without an API server.
+
+mod functions;
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::Result;
-use cel::common::ast::{Expr, operators};
-use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
+use cel::common::ast::{EntryExpr, Expr, operators};
+use cel::{Context, Env, ExecutionError, FunctionContext, IdedExpr, extensions};
 use serde_json::Value;
 
-use crate::markers::parse_cel;
+use self::functions::{Failure, MATCHES};
 use crate::model::webhook::MatchCondition;
 
 const OBJECTS: [&str; 2] = ["object", "oldObject"];
+/// cel's functions that fail on just the arguments that Kubernetes' fail on.
+const NETWORK_FUNCTIONS: [&str; 5] = ["ip", "cidr", "ip.isCanonical", "containsIP", "containsCIDR"];
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -20,6 +24,7 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
         extensions::sets,
         extensions::lists,
         extensions::network,
+        extensions::two_var_comprehensions,
     ]
     .into_iter()
     .try_for_each(|extension| environment.add_extension(extension))
@@ -48,7 +53,11 @@ pub enum Truth {
 }
 
 /// The variables of one request.
-pub struct Variables(Context<'static, 'static>);
+pub struct Variables {
+    context: Context<'static, 'static>,
+    /// A function that has declined its arguments in the evaluation under way.
+    declined: Arc<Mutex<Option<&'static str>>>,
+}
 
 impl Variables {
     /// `object`, `oldObject` and `request`. There is no `authorizer` without a cluster.
@@ -67,7 +76,26 @@ impl Variables {
         let fields = request.as_object().into_iter().flatten();
         let rest = fields.filter(|(name, _)| !OBJECTS.contains(&name.as_str()));
         context.add_variable_from_value("request", to_cel_map(rest));
-        Self(context)
+        let declined = Arc::<Mutex<_>>::default();
+        for &name in functions::NAMES {
+            let declined = declined.clone();
+            let function = move |call: &FunctionContext<'_, '_>| {
+                let arguments = call.this.iter().chain(&call.args);
+                let values = arguments.map(|value| cel::Value::try_from(value.as_ref()));
+                let values = values
+                    .collect::<Result<Vec<_>, _>>()
+                    .or(Err(Failure::Declined));
+                let result = values.and_then(|values| functions::call(name, &values));
+                if let Err(Failure::Declined) = result {
+                    *declined.lock().expect("nothing panics with it") = Some(name);
+                }
+                result.map_err(|_| ExecutionError::function_error(name, "no value"))
+            };
+            context
+                .add_function(name, function)
+                .expect("cel lacks these functions");
+        }
+        Self { context, declined }
     }
 }
 
@@ -77,14 +105,27 @@ fn fields_of(object: &str) -> String {
 }
 
 /// Makes `node` take fields from [`fields_of`] each object. To Kubernetes, null has no fields, so
-/// that `has(oldObject.spec)` is false in a creation; to cel, asking is an error.
-fn select_from_fields(node: &mut IdedExpr, is_selected_from: bool) {
+/// that `has(oldObject.spec)` is false in a creation; to cel, asking is an error. Also makes it
+/// call [`MATCHES`].
+fn adapt(node: &mut IdedExpr, is_selected_from: bool) {
     match &mut node.expr {
         Expr::Ident(name) if is_selected_from && OBJECTS.contains(&name.as_str()) => {
             *name = fields_of(name);
         }
-        Expr::Select(select) => select_from_fields(&mut select.operand, true),
+        Expr::Select(select) => adapt(&mut select.operand, true),
+        Expr::List(list) => list.elements.iter_mut().for_each(|item| adapt(item, false)),
+        Expr::Map(map) => {
+            for entry in &mut map.entries {
+                if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                    adapt(&mut entry.key, false);
+                    adapt(&mut entry.value, false);
+                }
+            }
+        }
         Expr::Call(call) => {
+            if call.func_name == "matches" {
+                call.func_name = MATCHES.into();
+            }
             let selects = [
                 operators::OPT_SELECT,
                 operators::OPT_INDEX,
@@ -98,13 +139,18 @@ fn select_from_fields(node: &mut IdedExpr, is_selected_from: bool) {
                 .chain(&mut call.args)
                 .enumerate()
             {
-                select_from_fields(operand, selects && index == 0);
+                adapt(operand, selects && index == 0);
             }
         }
         Expr::Comprehension(each) => {
-            select_from_fields(&mut each.iter_range, false);
-            if !OBJECTS.contains(&each.iter_var.as_str()) {
-                select_from_fields(&mut each.loop_step, false);
+            adapt(&mut each.iter_range, false);
+            adapt(&mut each.accu_init, false);
+            let mut names = [&each.iter_var, &each.accu_var]
+                .into_iter()
+                .chain(&each.iter_var2);
+            if !names.any(|name| OBJECTS.contains(&name.as_str())) {
+                adapt(&mut each.loop_step, false);
+                adapt(&mut each.result, false);
             }
         }
         _ => {}
@@ -134,8 +180,8 @@ fn to_cel_map<'a>(fields: impl Iterator<Item = (&'a String, &'a Value)>) -> cel:
 impl Condition {
     /// Parses `condition`.
     pub fn new(condition: &MatchCondition) -> Result<Self> {
-        let mut parsed = parse_cel(&condition.expression)?;
-        select_from_fields(&mut parsed, false);
+        let mut parsed = ENVIRONMENT.parser().parse(&condition.expression)?;
+        adapt(&mut parsed, false);
         Ok(Self {
             name: condition.name.clone(),
             expression: condition.expression.clone(),
@@ -145,7 +191,13 @@ impl Condition {
 
     /// Evaluates the condition. No message quotes a value, which may be a Secret's.
     pub fn evaluate(&self, variables: &Variables) -> Truth {
-        let error = match variables.0.resolve(&self.parsed) {
+        let result = variables.context.resolve(&self.parsed);
+        let declined = variables
+            .declined
+            .lock()
+            .expect("nothing panics with it")
+            .take();
+        let error = match result {
             Ok(cel::Value::Bool(truth)) => return Truth::Is(truth),
             Ok(_) => return Truth::Error("it does not give a boolean".into()),
             Err(error) => error,
@@ -154,7 +206,21 @@ impl Condition {
         if let Some(name) = self.unavailable_name() {
             return Truth::Unknown(format!("only an API server can evaluate `{name}`"));
         }
+        if let Some(name) = declined {
+            let name = if name == MATCHES { "matches" } else { name };
+            return Truth::Unknown(format!(
+                "only an API server can evaluate `{name}()` for this value"
+            ));
+        }
         match error {
+            ExecutionError::FunctionError { function, .. }
+                if functions::NAMES
+                    .iter()
+                    .chain(&NETWORK_FUNCTIONS)
+                    .any(|name| *name == function) =>
+            {
+                Truth::Error(format!("`{function}()` cannot take this value"))
+            }
             ExecutionError::NoSuchKey(key) => Truth::Error(format!("no such key: {key}")),
             ExecutionError::IndexOutOfBounds(_) => Truth::Error("index out of bounds".into()),
             ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => {
@@ -172,7 +238,12 @@ impl Condition {
         }
         let functions = references.functions().into_iter();
         let missing = functions.filter(|name| {
-            name.starts_with(char::is_alphabetic) && ENVIRONMENT.function(name).is_none()
+            // A call such as `ip.isCanonical()` is listed without its library.
+            let mut libraries = ["", "ip.", "lists.", "optional.", "sets.", "strings."].iter();
+            name.starts_with(char::is_alphabetic)
+                && !functions::NAMES.contains(name)
+                && libraries
+                    .all(|library| ENVIRONMENT.function(&format!("{library}{name}")).is_none())
         });
         missing.min().map(|name| format!("{name}()"))
     }
@@ -229,7 +300,7 @@ mod tests {
     #[test]
     fn names_what_only_an_api_server_has() {
         for (expression, name) in [
-            ("isQuantity(object.spec.cpu)", "isQuantity()"),
+            ("format.named(object.spec.cpu).hasValue()", "named()"),
             (
                 "object.spec.paused == true || authorizer.path('/').check('get').allowed()",
                 "authorizer",

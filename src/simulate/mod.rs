@@ -5,7 +5,7 @@
 pub mod apiserver;
 mod call;
 mod chain;
-mod conditions;
+pub mod conditions;
 mod decision;
 mod decoded;
 mod diff;

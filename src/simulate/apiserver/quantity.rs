@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, Neg};
 use std::str::FromStr;
 
 /// From 10^-9 up, in steps of 1000.
@@ -186,6 +186,14 @@ impl Add for Quantity {
             None if self.exponent > other.exponent => self,
             None => other,
         }
+    }
+}
+
+impl Neg for Quantity {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self::new(-self.digits, self.exponent, self.notation)
     }
 }
 

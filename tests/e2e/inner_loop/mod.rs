@@ -2,6 +2,7 @@
 
 mod agreement;
 mod caches;
+mod conditions;
 mod dev;
 mod inputs;
 mod running;
