@@ -22,6 +22,8 @@ pub fn read_from(source: impl Read, name: &str, limit: usize) -> Result<String> 
         "{name} is larger than the limit of {} MiB; split it",
         limit / MIB
     );
+    // Reading has touched the spare capacity, which may be as large again.
+    bytes.shrink_to_fit();
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.iter().filter(|byte| **byte == b'\n').count() + 1;
