@@ -1,7 +1,18 @@
 //! What the API server does to an object, as pure functions on JSON.
 
+mod controllers;
 mod decode;
+mod defaults;
+mod draw;
+mod edit;
+mod plugins;
 mod quantity;
+mod strategies;
 
+pub use controllers::{Child, child_of};
 pub use decode::{Fault, FaultKind, Form};
+pub use defaults::apply_defaults;
+pub use draw::Draw;
+pub use plugins::{Lookup, Stop, run_plugins};
 pub use quantity::{InvalidQuantity, Quantity};
+pub use strategies::{Context, before_mutation, prepare};
