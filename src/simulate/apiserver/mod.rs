@@ -8,6 +8,8 @@ mod edit;
 mod plugins;
 mod quantity;
 mod strategies;
+#[cfg(test)]
+mod testing;
 
 pub use controllers::{Child, child_of};
 pub use decode::{Fault, FaultKind, Form};

@@ -3,6 +3,7 @@
 mod agreement;
 mod caches;
 mod conditions;
+mod controllers;
 mod dev;
 mod inputs;
 mod running;
