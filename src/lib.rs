@@ -14,6 +14,8 @@ pub mod plan;
 pub mod project;
 pub mod render;
 pub mod scaffold;
+#[path = "../runtime/src/shared/mod.rs"]
+pub mod shared;
 pub mod simulate;
 mod stop;
 pub mod text;

@@ -32,12 +32,15 @@ pub mod conversion;
 mod handler;
 mod json;
 mod memory;
+mod offline;
 mod panics;
 mod patch;
 pub mod prelude;
 mod process;
 mod readiness;
 mod server;
+#[cfg_attr(not(feature = "testing"), expect(dead_code))]
+mod shared;
 #[cfg(feature = "testing")]
 pub mod testing;
 

@@ -3,28 +3,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use serde_json::json;
 
 use super::Outcome;
 use crate::input::{self, Depth, STDIN};
 use crate::model::names::Label;
 use crate::model::rule::Operation;
-use crate::project::{Project, cargo, generate};
+use crate::project::{Project, cargo, crds, generate};
 use crate::simulate::report::{self, Detail, Tally};
-use crate::simulate::{self, Chain, Cluster, Kinds, Shape, User, Verdict};
-use crate::{say, yaml};
+use crate::simulate::{Inputs, Kinds, Shape, Trial, User, Verdict, Webhooks};
+use crate::console::Progress;
+use crate::yaml;
 
 /// Run manifests through the webhooks, with no cluster
 #[derive(Args)]
 #[command(
-    after_help = "API defaults and built-in validation are not applied; `kb-rs dev` applies them.
+    after_help = "Handlers see each object as a cluster would send it, with its defaults.
+Kubernetes' own validation is not applied; `kb-rs dev` applies it.
 
 Example:
   kb-rs try -f deployment.yaml
   kb-rs try -f new.yaml --old stored.yaml --as alice --with namespaces.yaml
   kubectl get ns,deploy -A -o yaml | kb-rs try -q -f -
 
-Exit status: 0 all are allowed; 1 some are denied; 2 some are undetermined, or an error."
+Exit status: 0 all are allowed; 1 some are denied or invalid; 2 some are undetermined, or an error."
 )]
 pub struct Try {
     /// A YAML or JSON file of objects or AdmissionReviews, a folder of such files, or - for stdin
@@ -33,13 +34,16 @@ pub struct Try {
     /// Look in subfolders too
     #[arg(short = 'R', long)]
     recursive: bool,
-    /// All else that the cluster holds: Namespaces, CRDs, and what handlers read
+    /// Other objects in the cluster: Namespaces, CRDs, and all objects of each kind that handlers read
     #[arg(long, value_name = "PATH", num_args = 1..)]
     with: Vec<PathBuf>,
-    /// The stored objects, which those of the same name update
+    /// The input is the whole cluster: an object that is not in it does not exist
+    #[arg(long)]
+    whole_cluster: bool,
+    /// Existing objects. A -f object with the same name is tried as an UPDATE
     #[arg(long, value_name = "PATH", num_args = 1..)]
     old: Vec<PathBuf>,
-    /// What to do with each object [default: update if it is in --old, else create]
+    /// What to do with each object [default: update if it is in --old or earlier in -f, else create]
     #[arg(long, value_enum, ignore_case = true)]
     operation: Option<Verb>,
     /// The namespace of objects that name none [default: default]
@@ -105,42 +109,64 @@ impl Try {
             let own_names = blueprint.installed_names(&project.settings, &placement);
             (project.root, own_names, blueprint)
         };
-        let kinds = Kinds::new(&blueprint, objects.iter().chain(&with))?;
-        let (requests, stored) = simulate::requests(objects, old, with, &kinds, &self.shape())?;
-        let cluster = Cluster {
-            objects: stored,
-            is_complete: !self.with.is_empty(),
-        };
         let binary = cargo::build(&root)?;
-        let mut chain = Chain::start(&blueprint, &own_names, &binary, cluster, &requests)?;
-
-        let (detail, mut tally, mut items) = (self.detail(), Tally::default(), Vec::new());
-        for request in requests {
-            let decision = chain.admit(request)?;
-            tally.add(&decision);
-            match self.output {
-                Format::Json => items.push(report::as_json(&decision, detail)),
-                Format::Text | Format::Yaml => self.tell(&report::describe(&decision, detail))?,
-            }
-            if self.output == Format::Yaml {
-                std::io::stdout().write_all(yaml::write_all(decision.admitted())?.as_bytes())?;
-            }
-        }
-        drop(chain);
-        match self.output {
-            Format::Json => say!(
-                "{:#}",
-                json!({"objects": items, "summary": tally.as_json()})
-            )?,
-            Format::Text | Format::Yaml => self.tell(&tally.to_string())?,
-        }
+        generate::refresh_crds(&Project::open(&root)?, &blueprint, &binary)?;
+        let kinds = Kinds::new(&blueprint, crds::read(&root)?.iter().chain(&with), &objects)?;
+        let webhooks = Webhooks {
+            blueprint: &blueprint,
+            own_names: &own_names,
+            binary: &binary,
+        };
+        let (shape, count) = (self.shape(), objects.len());
+        let inputs = Inputs {
+            tried: objects,
+            old,
+            others: with,
+            is_whole_cluster: self.whole_cluster,
+        };
+        let tally = self.report(Trial::start(&webhooks, &kinds, &shape, inputs)?, count)?;
         Ok(if tally.count(Verdict::Undetermined) > 0 {
             Outcome::Status(2)
-        } else if tally.count(Verdict::Denied) > 0 {
+        } else if tally.count(Verdict::Denied) + tally.count(Verdict::Invalid) > 0 {
             Outcome::No
         } else {
             Outcome::Done
         })
+    }
+
+    /// Writes each of the `count` findings as it comes, so that none is kept.
+    fn report(&self, mut trial: Trial, count: usize) -> Result<Tally> {
+        let (detail, mut tally) = (self.detail(), Tally::default());
+        let mut progress = Progress::new("trying", count as u64);
+        let mut before_item = "{\n  \"objects\": [\n    ";
+        while let Some(finding) = trial.try_next()? {
+            tally.add(&finding);
+            let text = match self.output {
+                Format::Json => {
+                    let item = serde_json::to_string_pretty(&report::as_json(&finding, detail))?;
+                    let before = std::mem::replace(&mut before_item, ",\n    ");
+                    format!("{before}{}", item.replace('\n', "\n    "))
+                }
+                Format::Text | Format::Yaml => report::describe(&finding, detail),
+            };
+            if !text.is_empty() || self.output == Format::Yaml {
+                progress.clear();
+                self.tell(&text)?;
+            }
+            if self.output == Format::Yaml {
+                std::io::stdout().write_all(yaml::write_all(finding.admitted())?.as_bytes())?;
+            }
+            progress.advance(1);
+        }
+        drop((trial, progress));
+        self.tell(&match self.output {
+            Format::Json => {
+                let summary = format!("{:#}", tally.as_json()).replace('\n', "\n  ");
+                format!("\n  ],\n  \"summary\": {summary}\n}}\n")
+            }
+            Format::Text | Format::Yaml => tally.to_string(),
+        })?;
+        Ok(tally)
     }
 
     fn check_flags(&self) -> Result<()> {
@@ -163,7 +189,7 @@ impl Try {
                 Verb::Update => Operation::Update,
                 Verb::Delete => Operation::Delete,
             }),
-            namespace: self.namespace.clone(),
+            namespace: self.namespace.as_ref().map(Label::to_string),
             user: User::new(self.user.clone(), self.groups.clone()),
         }
     }
@@ -182,7 +208,8 @@ impl Try {
     fn tell(&self, text: &str) -> std::io::Result<()> {
         match self.output {
             Format::Yaml => anstream::stderr().write_all(text.as_bytes()),
-            Format::Text | Format::Json => anstream::stdout().write_all(text.as_bytes()),
+            Format::Json => std::io::stdout().write_all(text.as_bytes()),
+            Format::Text => anstream::stdout().write_all(text.as_bytes()),
         }
     }
 }

@@ -302,22 +302,7 @@ impl Version {
 impl Kind {
     /// The plural that English suggests. Only a CRD knows the true one.
     pub fn guess_plural(&self) -> Result<Plural> {
-        let word = self.to_ascii_lowercase();
-        let consonant_y = word
-            .strip_suffix('y')
-            .filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u']));
-        match consonant_y {
-            Some(stem) => format!("{stem}ies"),
-            None if ["ss", "us", "is", "as", "x", "z", "ch", "sh"]
-                .iter()
-                .any(|end| word.ends_with(end)) =>
-            {
-                format!("{word}es")
-            }
-            None if word.ends_with('s') => word,
-            None => format!("{word}s"),
-        }
-        .parse()
+        crate::shared::plural::guess(self).parse()
     }
 }
 

@@ -2,44 +2,41 @@
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
-use serde_json::Value;
 
-use super::decision::{Outcome, Step};
-use super::diff;
+use super::apiserver::FaultKind;
+use super::decision::{Call, Edit, Ruling};
 use super::matching::{Hook, Match};
-use super::protocol::Missing;
 use super::request::Request;
+use super::review::{Reply, Status};
 use super::server::{Answer, Server};
 use super::world::World;
-use crate::input::text;
 
-fn failure(hook: &Hook) -> Outcome {
+fn failure(hook: &Hook) -> Ruling {
     if hook.webhook.fails_open() {
-        Outcome::Ignored
+        Ruling::Ignored
     } else {
-        Outcome::Failed
+        Ruling::Failed
     }
 }
 
-fn step<'a>(hook: &Hook<'a>, outcome: Outcome, reasons: Vec<String>) -> Step<'a> {
-    Step {
+fn ruled<'a>(hook: &Hook<'a>, ruling: Ruling, reasons: Vec<String>) -> Call<'a> {
+    Call {
         registration: hook.registration,
         is_reinvocation: false,
-        outcome,
+        ruling,
         reasons,
         warnings: Vec::new(),
-        change: None,
+        edit: None,
     }
 }
 
-/// The step of a webhook that is not called, because of what was `found` in matching it.
-pub(super) fn uncalled<'a>(hook: &Hook<'a>, found: Match) -> Step<'a> {
+/// The part of a webhook that is not called, because of what was `found` in matching it.
+pub(super) fn uncalled<'a>(hook: &Hook<'a>, found: Match) -> Call<'a> {
     match found {
-        Match::Yes => step(hook, Outcome::Skipped, Vec::new()),
-        Match::No(reason) => step(hook, Outcome::Skipped, vec![reason]),
-        Match::Error(reason) => step(hook, failure(hook), vec![reason]),
-        Match::Unknown(reason) => step(hook, Outcome::Undetermined, vec![reason]),
+        Match::Yes => ruled(hook, Ruling::Skipped, Vec::new()),
+        Match::No(reason) => ruled(hook, Ruling::Skipped, vec![reason]),
+        Match::Error(reason) => ruled(hook, failure(hook), vec![reason]),
+        Match::Unknown(reason) => ruled(hook, Ruling::Undetermined, vec![reason]),
     }
 }
 
@@ -48,82 +45,67 @@ pub(super) fn call<'a>(
     hook: &Hook<'a>,
     request: &mut Request,
     server: &mut Server,
-    world: &World,
-) -> Result<Step<'a>> {
-    let timeout = hook.webhook.timeout();
-    let Answer {
-        status,
-        seconds,
-        missing,
-        body,
-    } = server
-        .ask(&hook.registration.path, timeout, request.review())
-        .with_context(|| format!("cannot call {} for {request}", hook.webhook.name))?;
-    let lacking = lacking(&missing);
-    if !lacking.is_empty() && !world.is_complete() {
-        return Ok(step(hook, Outcome::Undetermined, lacking));
-    }
-    // The runtime cannot stop a handler that blocks, but the API server would not wait for it.
-    if seconds > timeout.as_secs_f64() {
-        let reason = format!("the handler did not finish within the timeout of {timeout:?}");
-        return Ok(step(hook, failure(hook), vec![reason]));
-    }
-    if status != 200 {
-        return Ok(step(hook, failure(hook), reasons(&body)));
-    }
-
-    let response = &body["response"];
-    let mut step = if response["allowed"] == true {
-        step(hook, Outcome::Allowed, Vec::new())
-    } else {
-        step(hook, Outcome::Denied, reasons(&response["status"]))
+    world: &mut World,
+) -> Result<Call<'a>> {
+    let (name, timeout) = (&hook.webhook.name, hook.webhook.timeout());
+    let review = (request.attributes).review(&request.object, &request.old_object)?;
+    let answer = server
+        .ask(&hook.registration.path, timeout, &review, world)
+        .with_context(|| format!("cannot call {name} for {}", request.subject()))?;
+    let Reply { response } = match answer {
+        Answer::Undetermined(gaps) => return Ok(ruled(hook, Ruling::Undetermined, gaps)),
+        // The runtime cannot stop a handler that blocks, but the API server would not wait for it.
+        Answer::Given { seconds, .. } if seconds > timeout.as_secs_f64() => {
+            let reason = format!("the handler did not finish within the timeout of {timeout:?}");
+            return Ok(ruled(hook, failure(hook), vec![reason]));
+        }
+        Answer::Given {
+            status: 200, body, ..
+        } => serde_json::from_slice(&body)?,
+        Answer::Given { body, .. } => {
+            let status: Status = serde_json::from_slice(&body)?;
+            return Ok(ruled(hook, failure(hook), status.reasons()));
+        }
     };
-    let warnings = response["warnings"].as_array().into_iter().flatten();
-    step.warnings = warnings.map(|warning| text(warning).to_owned()).collect();
-    if let Some(encoded) = response["patch"].as_str() {
-        let (patch, patched) = apply(encoded, request.object()).with_context(|| {
-            format!(
-                "the patch from {} does not fit {request}",
-                hook.webhook.name
-            )
+
+    let mut call = if response.allowed {
+        ruled(hook, Ruling::Allowed, Vec::new())
+    } else {
+        ruled(hook, Ruling::Denied, response.status.reasons())
+    };
+    call.warnings = response.warnings;
+    if let Some(encoded) = response.patch {
+        apply(&encoded, request, &mut call).with_context(|| {
+            format!("the patch from {name} does not fit {}", request.subject())
         })?;
-        if patched != *request.object() {
-            let before = request.replace_object(patched);
-            step.outcome = Outcome::Patched;
-            step.change = Some((patch, diff::between(&before, request.object())));
+    }
+    Ok(call)
+}
+
+/// Patches the object, which the API server then decodes and gives its defaults again.
+fn apply(encoded: &str, request: &mut Request, call: &mut Call) -> Result<()> {
+    let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?;
+    let mut after = request.object.clone();
+    json_patch::patch(&mut after, &patch)?;
+    let mut decoded = after.clone();
+    for fault in request.target.decode(&mut decoded) {
+        if fault.kind == FaultKind::UnknownField {
+            (call.warnings).push(format!("its patch is partly dropped: {fault}"));
+            after.clone_from(&decoded);
+        } else {
+            // No failure policy lets this through.
+            call.ruling = Ruling::Denied;
+            (call.reasons).push(format!("its patch cannot be decoded: {fault}"));
         }
     }
-    Ok(step)
-}
-
-/// What to supply for each read that found nothing.
-fn lacking(missing: &Missing) -> Vec<String> {
-    let advice =
-        "supply that with --with, or if there is no such object, say so with an empty file";
-    let by_state = missing.state.iter().map(|path| ("`State::new`", path));
-    let by_handler = missing.handler.iter().map(|path| ("its handler", path));
-    (by_state.chain(by_handler))
-        .map(|(reader, path)| format!("{reader} reads {path}; {advice}"))
-        .collect()
-}
-
-/// The patch that `encoded` holds, and what it makes of `object`.
-fn apply(encoded: &str, object: &Value) -> Result<(Value, Value)> {
-    let patch: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?;
-    let mut patched = object.clone();
-    json_patch::patch(&mut patched, &json_patch::Patch::deserialize(&patch)?)?;
-    Ok((patch, patched))
-}
-
-/// What kubectl prints of a `Status`: its field errors, or else its message.
-fn reasons(status: &Value) -> Vec<String> {
-    match status["details"]["causes"].as_array() {
-        Some(causes) => (causes.iter())
-            .map(|cause| format!("{}: {}", text(&cause["field"]), text(&cause["message"])))
-            .collect(),
-        None => text(&status["message"])
-            .lines()
-            .map(str::to_owned)
-            .collect(),
+    if call.ruling == Ruling::Allowed && decoded != request.object {
+        request.target.apply_defaults(&mut decoded);
+        call.ruling = Ruling::Patched;
+        call.edit = Some(Edit {
+            before: std::mem::replace(&mut request.object, decoded),
+            patch,
+            after,
+        });
     }
+    Ok(())
 }

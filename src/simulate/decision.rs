@@ -1,37 +1,80 @@
 //! What happened to one request.
 
+use std::fmt;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use super::diff::Line;
-use super::request::Request;
+use super::manifest::Manifest;
+use super::merge;
 use crate::model::blueprint::Registration;
+use crate::model::rule::Operation;
 
-/// A request that has been through admission.
-pub struct Decision<'a> {
-    /// The request, with its object as the mutators left it.
-    pub(super) request: Request,
+/// An object of the input that has been through admission, with what would be made from it.
+pub struct Finding<'a> {
+    /// Where it was read.
+    pub(super) source: String,
+    pub(super) given: Given<'a>,
+    pub(super) decision: Decision<'a>,
+    /// For a workload, what its controllers would create, down to the Pod.
+    pub(super) descendants: Vec<Decision<'a>>,
+}
+
+/// The object as the user gave it.
+pub(super) enum Given<'a> {
+    Manifest(Manifest<'a>),
+    /// That of a saved review.
+    Json(Value),
+    /// A deletion has none, and an invalid one is of no use.
+    Nothing,
+}
+
+/// The API server's answer to one request.
+pub(super) struct Decision<'a> {
+    pub subject: Subject,
     /// What each webhook did, in call order.
-    pub(super) steps: Vec<Step<'a>>,
+    pub calls: Vec<Call<'a>>,
+    /// Why Kubernetes itself refuses, in one line for each reason.
+    pub faults: Vec<String>,
+    /// What was assumed.
+    pub note: Option<String>,
+}
+
+/// What a request was about.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Subject {
+    pub operation: Operation,
+    pub api_version: String,
+    pub kind: String,
+    pub subresource: Option<String>,
+    pub namespace: Option<String>,
+    pub name: String,
 }
 
 /// One webhook's part in a decision.
-pub(super) struct Step<'a> {
+pub(super) struct Call<'a> {
     pub registration: &'a Registration,
     /// Whether this is a mutator's second call.
     pub is_reinvocation: bool,
-    pub outcome: Outcome,
+    pub ruling: Ruling,
     /// Why, in one line for each reason.
     pub reasons: Vec<String>,
     pub warnings: Vec<String>,
-    /// The JSON Patch, and what it changed.
-    pub change: Option<(Value, Vec<Line>)>,
+    pub edit: Option<Edit>,
+}
+
+/// A mutator's change, before defaults are applied to it.
+pub(super) struct Edit {
+    pub patch: json_patch::Patch,
+    pub before: Value,
+    pub after: Value,
 }
 
 /// What one webhook made of a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Outcome {
+pub(super) enum Ruling {
     Skipped,
     Allowed,
     Patched,
@@ -43,7 +86,7 @@ pub(super) enum Outcome {
     Undetermined,
 }
 
-/// What the API server would answer.
+/// What the API server would answer. Variants are ordered by priority; combine them with `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -51,11 +94,13 @@ pub enum Verdict {
     Allowed,
     /// That depends on something that was not supplied.
     Undetermined,
-    /// It would refuse, whatever is undetermined.
+    /// A webhook makes it refuse, whatever is undetermined.
     Denied,
+    /// It would refuse of its own accord.
+    Invalid,
 }
 
-impl Outcome {
+impl Ruling {
     pub fn verdict(self) -> Verdict {
         match self {
             Self::Skipped | Self::Allowed | Self::Patched | Self::Ignored => Verdict::Allowed,
@@ -66,19 +111,74 @@ impl Outcome {
 }
 
 impl Decision<'_> {
-    /// The answer that the steps add up to.
+    pub fn new(subject: Subject) -> Self {
+        Self {
+            subject,
+            calls: Vec::new(),
+            faults: Vec::new(),
+            note: None,
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
-        let verdicts = self.steps.iter().map(|step| step.outcome.verdict());
+        if !self.faults.is_empty() {
+            return Verdict::Invalid;
+        }
+        let verdicts = self.calls.iter().map(|call| call.ruling.verdict());
         verdicts.max().unwrap_or(Verdict::Allowed)
     }
 
-    /// The object that would be stored, if there is one.
-    pub fn admitted(&self) -> Option<Value> {
-        let is_stored = self.verdict() == Verdict::Allowed && !self.request.object().is_null();
-        is_stored.then(|| self.request.manifest())
+    pub fn is_changed(&self) -> bool {
+        self.calls.iter().any(|call| call.edit.is_some())
+    }
+}
+
+impl<'a> Finding<'a> {
+    /// The object's own decision, and those of its descendants.
+    pub(super) fn decisions(&self) -> impl Iterator<Item = &Decision<'a>> {
+        [&self.decision].into_iter().chain(&self.descendants)
     }
 
-    pub(super) fn is_changed(&self) -> bool {
-        self.steps.iter().any(|step| step.change.is_some())
+    /// The answer for the object, or for its Pods if that is worse.
+    pub fn verdict(&self) -> Verdict {
+        (self.decisions().map(Decision::verdict).max()).unwrap_or(Verdict::Allowed)
+    }
+
+    /// The user's manifest with the mutators' changes and no defaults, if it is allowed.
+    pub fn admitted(&self) -> Option<Value> {
+        let mut manifest = match &self.given {
+            _ if self.verdict() != Verdict::Allowed => return None,
+            Given::Manifest(manifest) => manifest.as_written(),
+            Given::Json(object) if !object.is_null() => object.clone(),
+            Given::Json(_) | Given::Nothing => return None,
+        };
+        for Edit { before, after, .. } in self.decision.calls.iter().flat_map(|it| &it.edit) {
+            // No webhook sees `stringData`, and it would override a change to `data`.
+            if self.decision.subject.is_secret() && before["data"] != after["data"] {
+                manifest.as_object_mut()?.shift_remove("stringData");
+                manifest["data"] = before["data"].clone();
+            }
+            merge::carry_over(before, after, &mut manifest);
+        }
+        Some(manifest)
+    }
+}
+
+impl Subject {
+    fn is_secret(&self) -> bool {
+        self.api_version == "v1" && self.kind == "Secret"
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.operation, self.kind)?;
+        if let Some(subresource) = &self.subresource {
+            write!(formatter, "/{subresource}")?;
+        }
+        match &self.namespace {
+            Some(namespace) => write!(formatter, " {namespace}/{}", self.name),
+            None => write!(formatter, " {}", self.name),
+        }
     }
 }

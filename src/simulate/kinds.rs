@@ -1,91 +1,119 @@
 //! From an object's `apiVersion` and `kind` to its resource, without the API server's discovery.
 
-use anyhow::{Context, Result, bail};
+use std::borrow::Cow;
+
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::protocol::Stored;
+use super::apiserver::{self, Fault, Form};
 use crate::input::Object;
 use crate::model::blueprint::{Blueprint, Registration};
 use crate::model::catalogue::{BUILT_IN, Resource, is_built_in};
-use crate::model::crd;
+use crate::model::crd::{self, Crd};
 use crate::model::names::{Kind, Plural};
 use crate::model::rule::split_resource;
 use crate::model::suggest::nearest;
 
 /// The kinds that Kubernetes, the project and the supplied CRDs define.
 pub struct Kinds<'a> {
-    registrations: &'a [Registration],
-    custom: Vec<Resource>,
+    blueprint: &'a Blueprint,
+    /// Of two CRDs for one kind, the later holds.
+    crds: Vec<Crd>,
 }
 
 /// A resource, and how much of it is known rather than guessed.
-#[derive(Clone, Debug)]
-pub struct Target {
+#[derive(Clone)]
+pub(super) struct Target<'a> {
     /// What rules are matched against.
-    pub resource: Resource,
+    pub resource: Cow<'a, Resource>,
+    /// Its fields and their types. Only a custom resource whose CRD is missing has none.
+    form: Option<Form<'a>>,
+    /// Whether it is a custom resource with the `status` subresource.
+    pub has_custom_status: bool,
     /// Whether nothing says what the kind's plural is.
     pub plural_is_guessed: bool,
     /// Whether nothing says that the kind lives in namespaces.
     pub scope_is_guessed: bool,
 }
 
-impl Target {
-    /// A resource of which nothing is guessed.
-    pub fn known(resource: Resource) -> Self {
+impl<'a> Target<'a> {
+    /// A resource whose names are known, with the form of the built-in kind that it is, if any.
+    pub fn named(resource: Cow<'a, Resource>) -> Self {
         Self {
+            form: Form::built_in(&resource.object_api_version, &resource.object_kind),
             resource,
+            has_custom_status: false,
             plural_is_guessed: false,
             scope_is_guessed: false,
         }
     }
 
-    /// `object` as a member of this resource's collection.
-    pub fn stored(&self, object: &Value) -> Stored {
-        Stored {
-            plural: self.resource.plural.to_string(),
-            object: object.clone(),
-            is_pending: false,
+    /// Whether its defaults are unknown.
+    pub fn lacks_crd(&self) -> bool {
+        self.form.is_none() && !is_built_in(&self.resource.group)
+    }
+
+    /// Leaves `object` as the API server would write it after reading it.
+    pub fn decode(&self, object: &mut Value) -> Vec<Fault> {
+        self.form.unwrap_or(Form::unknown()).decode(object)
+    }
+
+    /// Fills in the defaults of a decoded `object`.
+    pub fn apply_defaults(&self, object: &mut Value) {
+        if self.resource.subresource.is_none() {
+            apiserver::apply_defaults(&self.resource, object);
+            self.decode(object);
         }
     }
 }
 
 impl<'a> Kinds<'a> {
-    /// Learns from the project, and from the CRDs among `objects`.
+    /// Learns from the project, and from the CRDs among `supplied` and `tried`.
     pub fn new<'o>(
         blueprint: &'a Blueprint,
-        objects: impl IntoIterator<Item = &'o Object>,
+        supplied: impl IntoIterator<Item = &'o Object>,
+        tried: &[Object],
     ) -> Result<Self> {
-        let mut custom: Vec<_> = (blueprint.kinds.iter())
-            .map(|kind| kind.resource.clone())
-            .collect();
-        for object in objects
-            .into_iter()
-            .filter(|it| it.kind() == "CustomResourceDefinition")
-        {
-            let crd = crd::Crd::from_json(&object.json()).with_context(|| object.source.clone())?;
-            custom.extend(crd.versions.into_iter().map(|version| version.resource));
-        }
-        Ok(Self {
-            registrations: &blueprint.registrations,
-            custom,
-        })
+        let is_crd = |object: &&Object| object.kind() == "CustomResourceDefinition";
+        let parse = |it: &Object| Crd::from_json(&it.json()).with_context(|| it.source.clone());
+        let supplied = supplied.into_iter().filter(is_crd).map(parse);
+        let mut crds = supplied.collect::<Result<Vec<_>>>()?;
+        // A faulty one defines nothing, and must not stop the others from being tried.
+        crds.extend(tried.iter().filter(is_crd).flat_map(parse));
+        Ok(Self { blueprint, crds })
+    }
+
+    fn versions(&self) -> impl Iterator<Item = &crd::Version> + Clone {
+        self.crds.iter().rev().flat_map(|crd| &crd.versions)
     }
 
     fn all(&self) -> impl Iterator<Item = &Resource> + Clone {
-        let all = BUILT_IN.iter().chain(&self.custom);
+        let typed = self.blueprint.kinds.iter().map(|kind| &kind.resource);
+        let defined = self.versions().map(|version| &version.resource);
+        let all = BUILT_IN.iter().chain(defined).chain(typed);
         all.filter(|resource| resource.subresource.is_none())
     }
 
-    /// The resource that stores `object`.
-    pub fn find(&self, object: &Object) -> Result<Target> {
-        let ((group, version), kind) = (object.group_version(), object.kind());
-        let mut versions = self
-            .all()
-            .filter(|resource| *resource.kind == *kind && *resource.group == *group);
-        if let Some(resource) = versions.clone().find(|each| *each.version == *version) {
-            return Ok(Target::known(resource.clone()));
+    /// The kind whose objects `plural` holds in `group`, if it is known.
+    pub(super) fn kind_of(&self, group: &str, plural: &str) -> Option<&str> {
+        let found = self.all().find(|resource| resource.is(group, plural));
+        found.map(|resource| &*resource.kind)
+    }
+
+    /// The resource for objects of `kind`. `has_namespace` says whether the one at hand names one.
+    pub(super) fn find(&self, api_version: &str, kind: &str, has_namespace: bool) -> Result<Target<'_>> {
+        let (group, version) = split_api_version(api_version);
+        let is_kind = |resource: &Resource| *resource.kind == *kind && *resource.group == *group;
+        if let Some(crd) = (self.crds.iter().rev())
+            .find(|crd| crd.versions.iter().any(|it| is_kind(&it.resource)))
+        {
+            return custom(crd, kind, version);
         }
-        self.refuse_misspelling(object)?;
+        let mut versions = self.all().filter(|resource| is_kind(resource));
+        if let Some(resource) = versions.clone().find(|each| *each.version == *version) {
+            return Ok(Target::named(Cow::Borrowed(resource)));
+        }
+        self.refuse_misspelling(api_version, kind)?;
 
         let kind: Kind = kind.parse()?;
         let sibling = versions.next();
@@ -95,21 +123,21 @@ impl<'a> Kinds<'a> {
         };
         Ok(Target {
             plural_is_guessed: plural.is_none(),
-            scope_is_guessed: sibling.is_none() && object.namespace().is_empty(),
-            resource: Resource::custom(
+            scope_is_guessed: sibling.is_none() && !has_namespace,
+            ..Target::named(Cow::Owned(Resource::custom(
                 group.parse()?,
                 version.parse()?,
                 kind.clone(),
                 plural.map_or_else(|| kind.guess_plural(), Ok)?,
                 sibling.is_none_or(|sibling| sibling.namespaced),
                 None,
-            ),
+            )))
         })
     }
 
     /// A misspelt built-in kind matches no rule, and would seem to be allowed.
-    fn refuse_misspelling(&self, object: &Object) -> Result<()> {
-        let ((group, version), kind) = (object.group_version(), object.kind());
+    fn refuse_misspelling(&self, api_version: &str, kind: &str) -> Result<()> {
+        let (group, version) = split_api_version(api_version);
         if group.contains('.') && !is_built_in(group) {
             return Ok(());
         }
@@ -126,18 +154,23 @@ impl<'a> Kinds<'a> {
             });
         if let Some(best) = best {
             bail!(
-                "Kubernetes has no kind {kind} in {}; write `apiVersion: {}` and `kind: {}`",
-                object.api_version(),
+                "Kubernetes has no kind {kind} in {api_version}; write `apiVersion: {}` and \
+                 `kind: {}`",
                 best.object_api_version,
                 best.kind
             );
         }
+        // A CRD's group has a dot.
+        ensure!(
+            group.contains('.'),
+            "Kubernetes has no kind {kind} in {api_version}; correct `apiVersion` or `kind`"
+        );
         Ok(())
     }
 
     /// The plural that a webhook lists, if its path says that it is for `kind`.
     fn plural_in_markers(&self, group: &str, kind: &Kind) -> Option<Plural> {
-        let registration = self.registrations.iter().find(|registration| {
+        let registration = self.blueprint.registrations.iter().find(|registration| {
             kind_in_path(registration, group).is_some_and(|named| named.eq_ignore_ascii_case(kind))
         })?;
         let [rule] = &registration.webhook.rules[..] else {
@@ -150,8 +183,30 @@ impl<'a> Kinds<'a> {
     }
 }
 
+fn custom<'a>(crd: &'a Crd, kind: &str, version: &str) -> Result<Target<'a>> {
+    let served = || crd.versions.iter().filter(|version| version.is_served);
+    let found = served().find(|each| *each.resource.version == *version);
+    let found = found.with_context(|| {
+        let names: Vec<_> = served().map(|each| &*each.resource.version).collect();
+        format!(
+            "the CRD of {kind} does not serve {version}; use one that it serves: {}",
+            names.join(", ")
+        )
+    })?;
+    Ok(Target {
+        form: Some(Form::custom(found)),
+        has_custom_status: found.has_status,
+        ..Target::named(Cow::Borrowed(&found.resource))
+    })
+}
+
+/// The group, which is empty for core, and the version.
+pub(super) fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
 /// The kind in `group` that a webhook is for, if its path follows the path rule.
-pub fn kind_in_path<'a>(registration: &'a Registration, group: &str) -> Option<&'a str> {
+pub(super) fn kind_in_path<'a>(registration: &'a Registration, group: &str) -> Option<&'a str> {
     let prefix = format!(
         "/{}-{}-",
         registration.phase.verb(),

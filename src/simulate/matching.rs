@@ -1,7 +1,9 @@
 //! Whether the API server would call a webhook for a request.
 
 use anyhow::Result;
+use serde_json::json;
 
+use super::apiserver::{Lookup, Stop};
 use super::conditions::{Condition, Truth, Variables};
 use super::kinds::kind_in_path;
 use super::request::Request;
@@ -23,7 +25,7 @@ pub struct Hook<'a> {
     conditions: Vec<Condition>,
 }
 
-/// The answer, with its reason. Of two answers about one webhook, the later variant holds.
+/// The answer, with its reason. Variants are ordered by priority; combine them with `max`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     /// It is called.
@@ -59,22 +61,20 @@ impl<'a> Hook<'a> {
         if by_rules != Match::Yes || matches!(by_labels, Match::No(_)) {
             return by_rules.max(by_labels);
         }
-        by_labels.max(self.by_conditions(request))
-    }
-
-    /// Whether a rule may be for `request`, whatever the selectors and conditions say.
-    pub fn has_rule_for(&self, request: &Request) -> bool {
-        !matches!(self.by_rules(request), Match::No(_))
+        match &request.gap {
+            Some(gap) => Match::Unknown(gap.clone()),
+            None => by_labels.max(self.by_conditions(request)),
+        }
     }
 
     fn by_rules(&self, request: &Request) -> Match {
-        let resource = &request.target.resource;
+        let resource = &*request.target.resource;
         if resource.operations.is_empty() {
             return Match::No(format!("no webhook is called for {}", resource.name()));
         }
         let rules = || {
             let rules = self.webhook.rules.iter();
-            rules.filter(|rule| rule.has_operation(request.operation))
+            rules.filter(|rule| rule.has_operation(request.operation()))
         };
         if request.target.scope_is_guessed {
             let outside = Resource {
@@ -111,28 +111,35 @@ impl<'a> Hook<'a> {
         let Some(selector) = &self.webhook.namespace_selector else {
             return Match::Yes;
         };
-        let resource = &request.target.resource;
+        let resource = &*request.target.resource;
+        let is_by_name = (selector.requirements()).all(|it| it.key == NAMESPACE_NAME_LABEL);
+        let name_alone = |name: &str| Labels::from([(NAMESPACE_NAME_LABEL.into(), name.into())]);
         let (name, labels) = match request.namespace() {
-            Some(name) => (name, world.namespace_labels(name).cloned()),
+            Some(name) if is_by_name => (name, Ok(name_alone(name))),
+            Some(name) => {
+                let found = world.get("v1", "namespaces", None, name);
+                (name, found.map(|it| it.map_or_else(|| name_alone(name), |it| labels(&it))))
+            }
             None if resource.is("", "namespaces") => {
                 let is_incoming =
-                    resource.subresource.is_none() && request.operation != Operation::Delete;
+                    resource.subresource.is_none() && request.operation() != Operation::Delete;
                 let namespace = if is_incoming {
-                    request.object()
+                    &request.object
                 } else {
-                    request.old_object()
+                    &request.old_object
                 };
-                (request.name(), Some(labels(namespace)))
+                (request.name(), Ok(labels(namespace)))
             }
             None => return Match::Yes,
         };
-        let is_known = labels.is_some();
-        let labels =
-            labels.unwrap_or_else(|| Labels::from([(NAMESPACE_NAME_LABEL.into(), name.into())]));
+        let (labels, gap) = match labels {
+            Ok(labels) => (labels, None),
+            Err(Stop::Unknown(gap) | Stop::Refused(gap)) => (name_alone(name), Some(gap)),
+        };
         let selects = |selector: &Selector| {
             selector
                 .requirements()
-                .filter(|requirement| is_known || requirement.key == NAMESPACE_NAME_LABEL)
+                .filter(|requirement| gap.is_none() || requirement.key == NAMESPACE_NAME_LABEL)
                 .all(|requirement| requirement.accepts(labels.get(&requirement.key)))
         };
         if !selects(selector) {
@@ -143,17 +150,7 @@ impl<'a> Hook<'a> {
                 _ => format!("the namespace {name} is exempt"),
             });
         }
-        if is_known
-            || selector
-                .requirements()
-                .all(|it| it.key == NAMESPACE_NAME_LABEL)
-        {
-            Match::Yes
-        } else {
-            Match::Unknown(format!(
-                "it selects by the labels of the Namespace {name}; supply that with --with"
-            ))
-        }
+        gap.map_or(Match::Yes, |gap| Match::Unknown(format!("it selects by namespace labels, so {gap}")))
     }
 
     fn by_object(&self, request: &Request) -> Match {
@@ -162,9 +159,9 @@ impl<'a> Hook<'a> {
         };
         let selects_all = selector.requirements().next().is_none();
         // The options of a CONNECT have no labels to lack, so even `!key` passes them over.
-        let mut labelled = [request.object(), request.old_object()]
+        let mut labelled = [&request.object, &request.old_object]
             .into_iter()
-            .filter(|object| !object.is_null() && request.operation != Operation::Connect);
+            .filter(|object| !object.is_null() && request.operation() != Operation::Connect);
         if selects_all || labelled.any(|object| selector.matches(&labels(object))) {
             Match::Yes
         } else {
@@ -176,11 +173,7 @@ impl<'a> Hook<'a> {
         if self.conditions.is_empty() {
             return Match::Yes;
         }
-        let variables = {
-            let mut fields = request.review()["request"].clone();
-            let [object, old] = ["object", "oldObject"].map(|name| fields[name].take());
-            Variables::new(&fields, &object, &old)
-        };
+        let variables = Variables::new(&json!(request.attributes), &request.object, &request.old_object);
         let answers = self.conditions.iter().map(|condition| {
             let name = &condition.name;
             match condition.evaluate(&variables) {

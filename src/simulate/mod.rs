@@ -1,24 +1,26 @@
 //! `kb-rs try`: the API server's part in admission, played offline.
 //!
-//! Matching, call order and display live here. The project's binary only answers reviews.
+//! A [`Trial`] turns each object into a request and passes it through the `chain` of plugins and
+//! webhooks. The `world` is what is known of the cluster. The project's binary only answers reviews.
 
 pub mod apiserver;
 mod call;
 mod chain;
 pub mod conditions;
 mod decision;
-mod decoded;
 mod diff;
 mod kinds;
+mod manifest;
 mod matching;
-#[path = "../../runtime/src/client/protocol.rs"]
-mod protocol;
+mod merge;
 pub mod report;
 mod request;
+mod review;
 mod server;
+mod trial;
 mod world;
 
-pub use chain::{Chain, Cluster};
-pub use decision::{Decision, Verdict};
+pub use decision::{Finding, Verdict};
 pub use kinds::Kinds;
-pub use request::{Shape, User, requests};
+pub use review::User;
+pub use trial::{Inputs, Shape, Trial, Webhooks};

@@ -1,5 +1,6 @@
 //! The project's binary, answering reviews on its standard input and output.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Stdio};
@@ -8,46 +9,45 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
-use tempfile::NamedTempFile;
 
-use super::protocol::{Change, Missing, Stored};
+use super::world::World;
 use crate::console;
 use crate::project::cargo;
+use crate::shared::protocol::{self, Order, Report};
 
-/// Starts each line that is an answer, rather than something that a handler printed.
-const RECORD_SEPARATOR: u8 = 0x1e;
+const EMPTY_FILE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 const LONGEST_START: Duration = Duration::from_secs(120);
 /// The runtime keeps the webhook's timeout itself, unless a handler blocks its thread.
-const GRACE: Duration = Duration::from_secs(20);
+const GRACE: Duration = Duration::from_secs(30);
 
-/// A running binary, stopped when dropped.
-pub struct Server {
+/// A running binary, stopped when dropped. It also ends by itself when kb-rs does.
+pub(super) struct Server {
     child: Child,
     /// Flushed only to get an answer, so that a change costs the binary no extra wake-up.
     input: BufWriter<ChildStdin>,
-    records: Receiver<Vec<u8>>,
+    reports: Receiver<serde_json::Result<(Report, Vec<u8>)>>,
     readers: Vec<JoinHandle<()>>,
-    _empty_kubeconfig: NamedTempFile,
+    /// What the state lacks. Any handler may depend on it.
+    lasting_gaps: BTreeSet<String>,
 }
 
-/// What the binary would have sent over HTTP.
-#[derive(Deserialize)]
-pub(super) struct Answer {
-    pub status: u16,
-    /// How long the call took, without the wait for caches before it.
-    pub seconds: f64,
-    pub missing: Missing,
-    pub body: Value,
+/// What came of a call.
+pub(super) enum Answer {
+    /// What the binary would have sent over HTTP, and how long that took.
+    Given {
+        status: u16,
+        seconds: f64,
+        body: Vec<u8>,
+    },
+    /// In a cluster the handler might read something else, for these reasons.
+    Undetermined(Vec<String>),
 }
 
 impl Server {
-    /// Starts `binary` with a client that reads `objects`, and no way to reach a cluster.
-    pub(super) fn start(binary: &Path, objects: &[Stored]) -> Result<Self> {
-        let empty_kubeconfig = NamedTempFile::new().context("cannot make a temporary file")?;
-        let mut child = cargo::confined(binary, empty_kubeconfig.path())
+    /// Starts `binary` with a client that reads `world` and can reach no cluster. `namespace` is
+    /// that client's default.
+    pub fn start(binary: &Path, namespace: &str, world: &mut World) -> Result<Self> {
+        let mut child = cargo::confined(binary, Path::new(EMPTY_FILE))
             .arg("--stdio")
             // Its log is relayed as plain text.
             .env("NO_COLOR", "1")
@@ -56,57 +56,123 @@ impl Server {
             .stderr(Stdio::piped())
             .spawn()
             .context("cannot run the project's binary")?;
-        let (sender, records) = mpsc::channel();
+        let (sender, reports) = mpsc::channel();
         let stdout = child.stdout.take().expect("it is piped");
         let stderr = child.stderr.take().expect("it is piped");
+        let relay = |line: &[u8]| console::relay(&String::from_utf8_lossy(line));
         let readers = vec![
-            for_each_line(stdout, move |line| match line.split_first() {
-                Some((&RECORD_SEPARATOR, record)) => _ = sender.send(record.to_vec()),
-                Some(_) => console::relay(&String::from_utf8_lossy(line)),
-                None => {}
+            for_each_line(stdout, move |line| match protocol::parse(line) {
+                Some(report) => _ = sender.send(report),
+                None if line.is_empty() => {}
+                None => relay(line),
             }),
-            for_each_line(stderr, |line| {
-                console::relay(&String::from_utf8_lossy(line))
-            }),
+            for_each_line(stderr, relay),
         ];
         let mut server = Self {
-            input: BufWriter::new(child.stdin.take().expect("it is piped")),
+            input: BufWriter::with_capacity(1 << 16, child.stdin.take().expect("it is piped")),
             child,
-            records,
+            reports,
             readers,
-            _empty_kubeconfig: empty_kubeconfig,
+            lasting_gaps: BTreeSet::new(),
         };
+        let namespace = namespace.to_owned();
+        server.send(&Order::Start { namespace }, b"");
         // The answer comes once the state is built, so no webhook's timeout pays for that.
-        server
-            .exchange::<IgnoredAny>(&serde_json::to_string(objects)?, LONGEST_START)
+        let (report, _, mut gaps) = server
+            .serve_reads("`State::new`", LONGEST_START, world)
             .context("cannot start the project's server")?;
-        Ok(server)
+        server.lasting_gaps.append(&mut gaps);
+        match report {
+            // If it may only have lacked an object, each call says which.
+            Report::Started(Err(reason)) if server.state_gaps(world).is_empty() => {
+                bail!("cannot start the project's server: {reason}")
+            }
+            _ => Ok(server),
+        }
     }
 
     /// Sends `review` to the webhook at `path`.
-    pub(super) fn ask(&mut self, path: &str, timeout: Duration, review: &Value) -> Result<Answer> {
-        let review = serde_json::to_string(review)?;
-        let line = format!("{path}?timeout={}s {review}", timeout.as_secs());
-        self.exchange(&line, timeout + GRACE)
+    pub fn ask(
+        &mut self,
+        path: &str,
+        timeout: Duration,
+        review: &[u8],
+        world: &mut World,
+    ) -> Result<Answer> {
+        let changes = world.take_changes();
+        let mut gaps = self.state_gaps(world);
+        if gaps.is_empty() {
+            (changes.into_iter()).for_each(|change| self.send(&Order::Changed(change), b""));
+            let (path, query) = (path.into(), format!("timeout={}s", timeout.as_secs()));
+            self.send(&Order::Call { path, query }, review);
+            let (report, body, own) = self.serve_reads("its handler", timeout + GRACE, world)?;
+            let Report::Answered { status, seconds } = report else {
+                bail!("the project's binary started twice");
+            };
+            gaps = &own | &self.state_gaps(world);
+            if gaps.is_empty() {
+                return Ok(Answer::Given {
+                    status,
+                    seconds,
+                    body,
+                });
+            }
+        }
+        Ok(Answer::Undetermined(gaps.into_iter().collect()))
     }
 
-    /// Changes what the binary's client reads from now on.
-    pub(super) fn apply(&mut self, change: &Change) -> Result<()> {
-        self.send(&serde_json::to_string(change)?);
-        Ok(())
+    /// Once there is a gap here there always is, so the binary need hear of nothing more.
+    fn state_gaps(&self, world: &World) -> BTreeSet<String> {
+        let watches = world.watches().iter();
+        let watched = watches.filter_map(|it| Some(format!("`State::new` reads {it}{}", world.gap(it)?)));
+        watched.chain(self.lasting_gaps.iter().cloned()).collect()
     }
 
-    fn send(&mut self, line: &str) {
-        // Writes fail only if the binary has ended, which the next wait for an answer reports.
-        _ = writeln!(self.input, "{line}");
+    fn send(&mut self, order: &Order, payload: &[u8]) {
+        // Writes fail only if the binary has ended, which the next wait for a report tells.
+        _ = protocol::write(&mut self.input, order, payload);
     }
 
-    fn exchange<T: DeserializeOwned>(&mut self, line: &str, patience: Duration) -> Result<T> {
-        self.send(line);
+    /// Plays the cluster until the last order is answered. Gives that answer, its payload, and why
+    /// a real cluster might have told the `reader` something else.
+    fn serve_reads(
+        &mut self,
+        reader: &str,
+        patience: Duration,
+        world: &mut World,
+    ) -> Result<(Report, Vec<u8>, BTreeSet<String>)> {
+        let mut gaps = BTreeSet::new();
+        loop {
+            match self.next_report(patience)? {
+                (Report::Read(read), _) => {
+                    if let Some(gap) = world.gap(&read).filter(|_| !read.is_watch) {
+                        gaps.insert(format!("{reader} reads {read}{gap}"));
+                    }
+                    self.send(&Order::Found(world.read(&read)), b"");
+                }
+                // Recording an Event is a side effect, and no input to a verdict.
+                (Report::Unanswerable(request), _) if request.contains("/events") => {}
+                (Report::Unanswerable(request), _) => {
+                    gaps.insert(format!(
+                        "{reader} sends {request}, which only a cluster can answer; use `kb-rs dev`"
+                    ));
+                }
+                (Report::Lagging, _) => {
+                    let reason = "a background task was still busy after 10 s, so caches may be \
+                                  stale; make it wait when it has nothing to do, or use `kb-rs dev`";
+                    self.lasting_gaps.insert(reason.into());
+                }
+                (report, payload) => return Ok((report, payload, gaps)),
+            }
+        }
+    }
+
+    fn next_report(&mut self, patience: Duration) -> Result<(Report, Vec<u8>)> {
         _ = self.input.flush();
-        match self.records.recv_timeout(patience) {
-            Ok(record) => serde_json::from_slice(&record)
-                .context("the project's binary gave an unreadable answer; run `kb-rs update`"),
+        match self.reports.recv_timeout(patience) {
+            Ok(report) => {
+                report.context("the project's binary gave an unreadable answer; run `kb-rs update`")
+            }
             Err(RecvTimeoutError::Timeout) => bail!(
                 "the project's binary gave no answer in {} s; look for an endless loop or a \
                  blocking call",

@@ -1,47 +1,291 @@
-//! What stands in for the cluster: the objects that were supplied.
+//! What is known of the cluster, and so also what is not.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::input::{labels, text};
-use crate::model::exemption::NAMESPACE_NAME_LABEL;
-use crate::model::selector::Labels;
+use super::apiserver::{Lookup, Stop};
+use super::kinds::{Kinds, Target, split_api_version};
+use super::manifest::{Key, Manifest};
+use crate::shared::protocol::{Change, Found, Read};
 
-/// What is known about the cluster that requests go to.
-pub struct World {
-    namespaces: HashMap<String, Labels>,
-    is_complete: bool,
+/// A group and a plural.
+type Collection = (String, String);
+
+/// The objects that the cluster holds at this point of the input.
+pub(super) struct World<'a> {
+    kinds: &'a Kinds<'a>,
+    held: BTreeMap<Key, Entry<'a>>,
+    /// Objects further on in the input. Handlers for other kinds can get them by name.
+    upcoming: HashMap<Key, Manifest<'a>>,
+    /// Objects whose verdict is undetermined, so that nobody knows whether they were stored.
+    unsure: BTreeSet<Key>,
+    /// The collections that hold nothing but what was supplied.
+    complete: HashSet<Collection>,
+    is_whole: bool,
+    /// The `apiVersion`s of each collection's objects.
+    versions: HashMap<Collection, BTreeSet<String>>,
+    /// The groups in which some object may be under the wrong plural.
+    guessed_groups: HashSet<String>,
+    being_tried: Collection,
+    watches: Vec<Read>,
+    /// What the watches have yet to hear of.
+    changes: Vec<Change>,
 }
 
-impl World {
-    /// A cluster that holds `objects`, and if it `is_complete`, nothing else that a handler reads.
-    pub(super) fn new<'a>(objects: impl Iterator<Item = &'a Value>, is_complete: bool) -> Self {
-        let mut world = Self {
-            namespaces: HashMap::new(),
-            is_complete,
-        };
-        objects.for_each(|object| world.store(object));
-        world
+/// An object that the cluster holds.
+pub(super) enum Entry<'a> {
+    /// It was supplied. Most are never read, so its stored form is worked out when it is.
+    Supplied(Manifest<'a>),
+    /// It was admitted, and this is its JSON.
+    Admitted(Box<str>),
+}
+
+impl Key {
+    fn collection(&self) -> Collection {
+        (self.group.clone(), self.plural.clone())
     }
 
-    /// Takes note of `object`, in place of any earlier form of it.
-    pub(super) fn store(&mut self, object: &Value) {
-        if object["apiVersion"] == "v1" && object["kind"] == "Namespace" {
-            let name = text(&object["metadata"]["name"]);
-            let mut labels = labels(object);
-            labels.insert(NAMESPACE_NAME_LABEL.into(), name.into());
-            self.namespaces.insert(name.into(), labels);
+    /// The first key that `read` can find.
+    fn first_of(read: &Read) -> Self {
+        Self {
+            group: split_api_version(&read.api_version).0.into(),
+            plural: read.plural.clone(),
+            namespace: read.namespace.clone().unwrap_or_default(),
+            name: read.name.clone().unwrap_or_default(),
         }
     }
 
-    /// The labels of a Namespace, if it was supplied.
-    pub(super) fn namespace_labels(&self, name: &str) -> Option<&Labels> {
-        self.namespaces.get(name)
+    fn is_in(&self, read: &Read) -> bool {
+        let fits = |asked: &Option<String>, own| asked.as_ref().is_none_or(|it| it == own);
+        (self.group == split_api_version(&read.api_version).0 && self.plural == read.plural)
+            && (fits(&read.namespace, &self.namespace) && fits(&read.name, &self.name))
+    }
+}
+
+impl<'a> World<'a> {
+    /// An empty cluster. If it `is_whole`, what is never added to it does not exist.
+    pub fn new(kinds: &'a Kinds, is_whole: bool) -> Self {
+        Self {
+            kinds,
+            is_whole,
+            held: BTreeMap::new(),
+            upcoming: HashMap::new(),
+            unsure: BTreeSet::new(),
+            complete: HashSet::new(),
+            versions: HashMap::new(),
+            guessed_groups: HashSet::new(),
+            being_tried: Collection::default(),
+            watches: Vec::new(),
+            changes: Vec::new(),
+        }
     }
 
-    /// Whether an object that a handler did not find is known not to exist.
-    pub(super) fn is_complete(&self) -> bool {
-        self.is_complete
+    /// Adds an object that is there from the start.
+    pub fn supply(&mut self, manifest: Manifest<'a>) {
+        let target = manifest.target.clone();
+        self.put(manifest.key(), &target, Some(Entry::Supplied(manifest)));
+    }
+
+    /// Declares that the collection of `key` holds nothing that was not supplied.
+    pub fn complete(&mut self, key: &Key) {
+        self.complete.insert(key.collection());
+    }
+
+    /// Takes note of an object that is yet to be tried.
+    pub fn expect(&mut self, manifest: Manifest<'a>) {
+        self.note_version(&manifest.key(), &manifest.target);
+        self.upcoming.entry(manifest.key()).or_insert(manifest);
+    }
+
+    /// Takes note that the object at `key` is being tried now.
+    pub fn begin(&mut self, key: &Key) {
+        self.upcoming.remove(key);
+        self.being_tried = key.collection();
+    }
+
+    /// Takes note that the object at `key` may or may not have been stored.
+    pub fn doubt(&mut self, key: Key) {
+        self.unsure.insert(key);
+    }
+
+    /// Whether [`Self::doubt`] was told of `key`.
+    pub fn is_in_doubt(&self, key: &Key) -> bool {
+        self.unsure.contains(key)
+    }
+
+    /// Adds, replaces or removes the object at `key`, and gives what was there.
+    pub fn put(&mut self, key: Key, target: &Target, entry: Option<Entry<'a>>) -> Option<Entry<'a>> {
+        if !self.watches.is_empty() {
+            self.tell_watches(&key, target, entry.as_ref());
+        }
+        match entry {
+            Some(entry) => {
+                self.note_version(&key, target);
+                self.held.insert(key, entry)
+            }
+            None => self.held.remove(&key),
+        }
+    }
+
+    fn note_version(&mut self, key: &Key, target: &Target) {
+        let versions = self.versions.entry(key.collection()).or_default();
+        versions.insert(target.resource.object_api_version.clone());
+        if target.plural_is_guessed || target.scope_is_guessed {
+            self.guessed_groups.insert(key.group.clone());
+        }
+    }
+
+    fn tell_watches(&mut self, key: &Key, target: &Target, entry: Option<&Entry>) {
+        let place = Read {
+            api_version: target.resource.object_api_version.clone(),
+            plural: key.plural.clone(),
+            namespace: Some(key.namespace.clone()),
+            name: Some(key.name.clone()),
+            is_watch: false,
+        };
+        if self.watches.iter().any(|watch| watch.covers(&place)) {
+            self.changes.push(Change {
+                before: self.held.get(key).map(|entry| self.text(entry)),
+                after: entry.map(|entry| self.text(entry)),
+                place,
+            });
+        }
+    }
+
+    /// What watches have yet to hear of.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.changes)
+    }
+
+    fn text(&self, entry: &Entry) -> String {
+        match entry {
+            Entry::Supplied(manifest) => manifest.as_stored(self).to_string(),
+            Entry::Admitted(text) => text.to_string(),
+        }
+    }
+
+    /// The object at `key`, if it is held.
+    pub fn stored(&self, key: &Key) -> Option<Value> {
+        match self.held.get(key)? {
+            Entry::Supplied(manifest) => Some(manifest.as_stored(self)),
+            Entry::Admitted(text) => serde_json::from_str(text).ok(),
+        }
+    }
+
+    fn upcoming(&self, key: &Key) -> Option<&Manifest<'a>> {
+        let is_other_kind = key.collection() != self.being_tried;
+        self.upcoming.get(key).filter(|_| is_other_kind)
+    }
+
+    fn find(&self, read: &Read) -> Vec<String> {
+        let first = Key::first_of(read);
+        let held = self.held.range(&first..);
+        let mut found: Vec<_> = (held.take_while(|(key, _)| key.is_in(read)))
+            .map(|(_, entry)| self.text(entry))
+            .collect();
+        if found.is_empty() && read.name.is_some() {
+            found.extend(self.upcoming(&first).map(|it| it.as_stored(self).to_string()));
+        }
+        found
+    }
+
+    /// Answers the project's client. [`Self::gap`] says whether the answer can be trusted.
+    pub fn read(&mut self, read: &Read) -> Found {
+        if read.is_watch && !self.watches.contains(read) {
+            self.watches.push(read.clone());
+        }
+        let group = split_api_version(&read.api_version).0;
+        let kind = self.kinds.kind_of(group, &read.plural);
+        Found {
+            kind: kind.unwrap_or_default().into(),
+            objects: self.find(read),
+        }
+    }
+
+    /// The watches that the client has started.
+    pub fn watches(&self) -> &[Read] {
+        &self.watches
+    }
+
+    /// Why a cluster might answer `read` differently, and what to do, to follow the path read.
+    pub fn gap(&self, read: &Read) -> Option<String> {
+        self.doubt_about(read).or_else(|| {
+            let first = Key::first_of(read);
+            let is_found = read.name.is_some()
+                && (self.held.contains_key(&first) || self.upcoming(&first).is_some());
+            let is_complete = self.is_whole || self.complete.contains(&first.collection());
+            if !is_found && !is_complete {
+                Some("; supply that with --with, or add --whole-cluster if there is none".into())
+            } else if !is_found && self.guessed_groups.contains(&first.group) {
+                Some(format!("; supply the CRDs of {} with --with", first.group))
+            } else {
+                None
+            }
+        })
+    }
+
+    /// As [`Self::gap`], for the objects that were supplied.
+    fn doubt_about(&self, read: &Read) -> Option<String> {
+        let first = Key::first_of(read);
+        if let Some(key) = self.unsure.range(&first..).next().filter(|it| it.is_in(read)) {
+            let name = &key.name;
+            return Some(format!(", and the verdict on {name} is undetermined; settle that first"));
+        }
+        let mut versions = self.versions.get(&first.collection())?.iter();
+        let other = versions.find(|version| **version != read.api_version)?;
+        Some(format!(
+            ", which the API server would convert from {other}; give those objects as {}",
+            read.api_version
+        ))
+    }
+
+    fn look_up(&self, read: &Read) -> Result<Vec<Value>, Stop> {
+        if let Some(doubt) = self.doubt_about(read) {
+            return Err(Stop::Unknown(format!("it depends on {read}{doubt}")));
+        }
+        let found = self.find(read).into_iter();
+        Ok(found.flat_map(|text| serde_json::from_str(&text)).collect())
+    }
+}
+
+fn read_of(api_version: &str, plural: &str, namespace: Option<&str>, name: Option<&str>) -> Read {
+    Read {
+        api_version: api_version.into(),
+        plural: plural.into(),
+        namespace: namespace.map(str::to_owned),
+        name: name.map(str::to_owned),
+        is_watch: false,
+    }
+}
+
+/// For the API server's own reads. Its lists find what was supplied, which a fresh cluster lacks.
+impl Lookup for World<'_> {
+    fn get(
+        &self,
+        api_version: &str,
+        plural: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Value>, Stop> {
+        let read = read_of(api_version, plural, namespace, Some(name));
+        match self.look_up(&read)?.pop() {
+            None if !self.is_whole => {
+                let kind = self.kinds.kind_of(split_api_version(api_version).0, plural);
+                let kind = kind.unwrap_or(plural);
+                let reason = format!("it depends on the {kind} {name}; supply that with --with");
+                Err(Stop::Unknown(reason))
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn list(
+        &self,
+        api_version: &str,
+        plural: &str,
+        namespace: Option<&str>,
+    ) -> Result<Vec<Value>, Stop> {
+        self.look_up(&read_of(api_version, plural, namespace, None))
     }
 }

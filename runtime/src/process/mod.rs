@@ -1,10 +1,8 @@
 //! The program around the server: flags, logs, threads and the exit status.
 
 mod certificate_options;
-mod idle;
 mod logging;
 mod options;
-mod stdio;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -12,7 +10,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 pub(crate) use self::options::Options;
-use crate::certs;
+use crate::{certs, offline};
 use crate::handler::{NewState, Routes, Startup};
 use crate::memory::MIB;
 use crate::panics;
@@ -62,17 +60,15 @@ fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()>
             serde_json::to_string(&definitions)?
         )?);
     }
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(
-            std::thread::available_parallelism()?
-                .get()
-                .min(MOST_THREADS),
-        )
-        .thread_stack_size(STACK_SIZE)
-        .enable_all()
-        .build()?;
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if options.stdio {
+        offline::observe_idleness(&mut builder);
+    } else {
+        builder.worker_threads(std::thread::available_parallelism()?.get().min(MOST_THREADS));
+    }
+    let runtime = builder.thread_stack_size(STACK_SIZE).enable_all().build()?;
     let result = if options.stdio {
-        runtime.block_on(stdio::serve(webhooks))
+        runtime.block_on(offline::serve(&webhooks.admission, webhooks.new_state))
     } else {
         runtime.block_on(server::serve(options, webhooks))
     };

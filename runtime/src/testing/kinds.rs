@@ -1,11 +1,11 @@
 //! From an object to the resource that holds it, without the API server's discovery.
 
-use kube::core::{ApiResource, GroupVersionKind, TypeMeta};
+use kube::core::{GroupVersionKind, TypeMeta};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::client::Stored;
 use crate::handler::Definition;
+use crate::shared::plural;
 
 /// Panics unless `object` says what it is.
 pub(super) fn kind_of(object: &Value) -> GroupVersionKind {
@@ -14,24 +14,40 @@ pub(super) fn kind_of(object: &Value) -> GroupVersionKind {
     kind.expect("an object needs an apiVersion and a kind")
 }
 
-/// Each of `objects` under the plural that a CRD among them, or one of the project's `own`, gives
-/// its kind. Any other plural is a guess.
-pub(super) fn stored(objects: &[Value], own: &[Definition]) -> Vec<Stored> {
-    let own: Vec<_> = own.iter().map(|definition| json!(definition())).collect();
-    let definitions: Vec<_> = (objects.iter().chain(&own))
-        .filter(|object| object["kind"] == "CustomResourceDefinition")
-        .map(|definition| &definition["spec"])
-        .collect();
-    let store = |object: &Value| {
-        let kind = kind_of(object);
-        let declared = (definitions.iter())
-            .find(|spec| spec["group"] == *kind.group && spec["names"]["kind"] == *kind.kind)
-            .and_then(|spec| spec["names"]["plural"].as_str());
-        Stored {
-            plural: declared.map_or_else(|| ApiResource::from_gvk(&kind).plural, str::to_owned),
-            object: object.clone(),
-            is_pending: false,
+/// The plurals that CRDs give their kinds.
+#[derive(Default)]
+pub(super) struct Plurals(Vec<CrdSpec>);
+
+#[derive(Deserialize)]
+struct CrdSpec {
+    group: String,
+    names: CrdNames,
+}
+
+#[derive(Deserialize)]
+struct CrdNames {
+    kind: String,
+    plural: String,
+}
+
+impl Plurals {
+    pub(super) fn of_own(definitions: &[Definition]) -> Self {
+        let mut plurals = Self::default();
+        (definitions.iter()).for_each(|definition| plurals.learn(&json!(definition())));
+        plurals
+    }
+
+    /// Takes note of `object` if it is a CRD.
+    pub(super) fn learn(&mut self, object: &Value) {
+        if object["kind"] == "CustomResourceDefinition" {
+            self.0.extend(CrdSpec::deserialize(&object["spec"]));
         }
-    };
-    objects.iter().map(store).collect()
+    }
+
+    /// The plural of `kind`, which is a guess unless a CRD gave it.
+    pub(super) fn of(&self, kind: &GroupVersionKind) -> String {
+        let mut known = self.0.iter();
+        let defining = known.find(|crd| crd.group == kind.group && crd.names.kind == kind.kind);
+        defining.map_or_else(|| plural::guess(&kind.kind), |crd| crd.names.plural.clone())
+    }
 }

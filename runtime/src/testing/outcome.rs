@@ -7,7 +7,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::admission::Answer;
-use crate::client::Missing;
 use crate::handler::FieldError;
 use crate::json::Text;
 
@@ -48,12 +47,12 @@ struct Details {
 }
 
 impl Outcome {
-    pub(super) fn new(answer: &Answer, missing: Missing) -> Self {
+    pub(super) fn new(answer: &Answer, missing: Vec<String>) -> Self {
         Self::read(answer, missing)
             .unwrap_or_else(|error| panic!("the reply is unusable: {error:#}"))
     }
 
-    fn read(answer: &Answer, missing: Missing) -> anyhow::Result<Self> {
+    fn read(answer: &Answer, missing: Vec<String>) -> anyhow::Result<Self> {
         let reply: Value = serde_json::from_slice(&answer.body)?;
         let response = match reply.get("response") {
             Some(response) => Response::deserialize(response)?,
@@ -84,7 +83,7 @@ impl Outcome {
             response,
             patch,
             object,
-            missing: missing.state.into_iter().chain(missing.handler).collect(),
+            missing,
         })
     }
 

@@ -1,9 +1,9 @@
 //! Writes the AdmissionReview that the API server would send.
 
-use kube::core::{ApiResource, GroupVersionKind};
+use kube::core::GroupVersionKind;
 use serde_json::{Value, json};
 
-use super::kinds::kind_of;
+use super::kinds::{Plurals, kind_of};
 use crate::handler::Operation;
 
 /// What a test has said about its requests.
@@ -21,6 +21,7 @@ impl Circumstances {
     /// `object` and `old_object` are null where the operation has none.
     pub(super) fn review(
         &self,
+        plurals: &Plurals,
         operation: Operation,
         mut object: Value,
         mut old_object: Value,
@@ -41,7 +42,7 @@ impl Circumstances {
             &object
         };
         let kind = kind_of(subject);
-        let (resource, subresource) = usual_resource(&kind);
+        let (resource, subresource) = usual_resource(&kind, plurals);
         let given = |ours: &Option<String>, key: &str| {
             json!(ours.as_deref().or(subject["metadata"][key].as_str()))
         };
@@ -82,7 +83,7 @@ impl Circumstances {
 }
 
 /// The resource and subresource that objects of `kind` are usually sent to.
-fn usual_resource(kind: &GroupVersionKind) -> (Value, Option<&'static str>) {
+fn usual_resource(kind: &GroupVersionKind, plurals: &Plurals) -> (Value, Option<&'static str>) {
     let (group, plural, subresource) = match (kind.group.as_str(), kind.kind.as_str()) {
         ("", "PodExecOptions") => ("", "pods", "exec"),
         ("", "PodAttachOptions") => ("", "pods", "attach"),
@@ -99,7 +100,7 @@ fn usual_resource(kind: &GroupVersionKind) -> (Value, Option<&'static str>) {
                 resource(
                     &kind.group,
                     &kind.version,
-                    &ApiResource::from_gvk(kind).plural,
+                    &plurals.of(kind),
                 ),
                 None,
             );

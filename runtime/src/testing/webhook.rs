@@ -7,13 +7,14 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::kinds;
+use super::kinds::{Plurals, kind_of};
 use super::manifest::{Manifest, one_object};
 use super::outcome::Outcome;
 use super::review::{self, Circumstances};
 use crate::admission::{Deadline, Route};
-use crate::client::{self, OfflineCluster};
-use crate::handler::{AnyState, Definition, NewState, Operation, Routes, Startup};
+use crate::client;
+use crate::offline::{OfflineCluster, Supplied};
+use crate::handler::{AnyState, NewState, Operation, Routes, Startup};
 
 /// One handler, ready to be sent requests. Its state is built for the first and kept for the rest.
 #[must_use]
@@ -22,9 +23,9 @@ pub struct Webhook<S> {
     circumstances: Circumstances,
     timeout: String,
     objects: Vec<Value>,
-    definitions: Vec<Definition>,
+    plurals: Plurals,
     new_state: Cell<Option<NewState>>,
-    started: OnceCell<(Arc<OfflineCluster>, Box<AnyState>)>,
+    started: OnceCell<(Arc<Supplied>, Box<AnyState>)>,
     state: PhantomData<S>,
 }
 
@@ -54,7 +55,7 @@ impl<S: Send + Sync + 'static> Webhook<S> {
             circumstances: Circumstances::default(),
             timeout: "timeout=10s".into(),
             objects: Vec::new(),
-            definitions: routes.definitions,
+            plurals: Plurals::of_own(&routes.definitions),
             new_state: Cell::new(Some(NewState::new(new_state))),
             started: OnceCell::new(),
             state: PhantomData,
@@ -68,7 +69,9 @@ impl<S: Send + Sync + 'static> Webhook<S> {
             !self.started.initialized(),
             "objects must be supplied before the first request"
         );
-        self.objects.extend(objects.objects());
+        let objects = objects.objects();
+        objects.iter().for_each(|object| self.plurals.learn(object));
+        self.objects.extend(objects);
         self
     }
 
@@ -147,13 +150,13 @@ impl<S: Send + Sync + 'static> Webhook<S> {
 
     /// Sends a whole AdmissionReview, byte for byte.
     pub async fn review(&self, review: impl AsRef<[u8]>) -> Outcome {
-        let (cluster, state) = self.started.get_or_init(|| self.start()).await;
+        let (supplied, state) = self.started.get_or_init(|| self.start()).await;
         let deadline = Deadline::from_query(Some(&self.timeout), Instant::now());
         let answer = self
             .route
             .answer(review.as_ref().to_vec(), deadline, &**state)
             .await;
-        Outcome::new(&answer, cluster.take_missing())
+        Outcome::new(&answer, supplied.take_missing())
     }
 
     /// Creates `object`, then creates what came out, and panics if that is changed again.
@@ -172,17 +175,22 @@ impl<S: Send + Sync + 'static> Webhook<S> {
     async fn send(&self, operation: Operation, object: Value, old_object: Value) -> Outcome {
         self.review(
             self.circumstances
-                .review(operation, object, old_object)
+                .review(&self.plurals, operation, object, old_object)
                 .to_string(),
         )
         .await
     }
 
-    async fn start(&self) -> (Arc<OfflineCluster>, Box<AnyState>) {
-        let cluster = OfflineCluster::new(kinds::stored(&self.objects, &self.definitions));
+    async fn start(&self) -> (Arc<Supplied>, Box<AnyState>) {
+        let objects = self.objects.iter();
+        let supplied = Supplied::new(objects.map(|it| (self.plurals.of(&kind_of(it)), it)));
+        let cluster = OfflineCluster::new(supplied.clone());
         let new_state = self.new_state.take().expect("an earlier start failed");
-        match cluster.start(new_state).await {
-            Ok(state) => (cluster, state),
+        match cluster.start("default", new_state).await {
+            Ok(state) => {
+                supplied.end_start_up();
+                (supplied, state)
+            }
             Err(error) => panic!("{}", client::describe(&error)),
         }
     }

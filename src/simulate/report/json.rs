@@ -1,39 +1,78 @@
-//! One decision, for a script.
+//! One finding, for a script.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::Detail;
-use crate::simulate::decision::{Decision, Outcome};
+use crate::model::webhook::Phase;
+use crate::simulate::decision::{Decision, Finding, Ruling, Subject, Verdict};
 
-/// `decision` as an item of `-o json`'s `objects`.
-pub fn as_json(decision: &Decision, detail: Detail) -> Value {
-    let steps = decision.steps.iter();
-    let webhooks: Vec<_> = steps
-        .filter(|step| step.outcome != Outcome::Skipped || detail == Detail::Everything)
-        .map(|step| {
-            json!({
-                "name": step.registration.webhook.name,
-                "type": step.registration.phase,
-                "reinvoked": step.is_reinvocation,
-                "outcome": step.outcome,
-                "reasons": step.reasons,
-                "warnings": step.warnings,
-                "patch": step.change.as_ref().map(|(patch, _)| patch),
-            })
-        })
-        .collect();
-    let (request, resource) = (&decision.request, &decision.request.target.resource);
-    let mut item = json!({
-        "source": request.source,
-        "operation": request.operation,
-        "apiVersion": resource.object_api_version,
-        "kind": resource.kind,
-        "subresource": resource.subresource,
-        "namespace": request.namespace(),
-        "name": request.name(),
-        "verdict": decision.verdict(),
-    });
-    item["webhooks"] = webhooks.into();
-    item["object"] = decision.admitted().into();
-    item
+#[derive(Serialize)]
+struct Item<'a> {
+    source: &'a str,
+    #[serde(flatten)]
+    own: Part<'a>,
+    object: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    creates: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+struct Part<'a> {
+    #[serde(flatten)]
+    subject: &'a Subject,
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    reasons: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'a str>,
+    webhooks: Vec<Webhook<'a>>,
+}
+
+#[derive(Serialize)]
+struct Webhook<'a> {
+    name: &'a str,
+    #[serde(rename = "type")]
+    phase: Phase,
+    reinvoked: bool,
+    outcome: Ruling,
+    reasons: &'a [String],
+    warnings: &'a [String],
+    patch: Option<&'a json_patch::Patch>,
+}
+
+/// `finding` as an item of `-o json`'s `objects`.
+pub fn as_json(finding: &Finding, detail: Detail) -> impl Serialize {
+    let descendants = finding.descendants.iter();
+    Item {
+        source: &finding.source,
+        own: Part {
+            verdict: finding.verdict(),
+            ..part(&finding.decision, detail)
+        },
+        object: finding.admitted(),
+        creates: descendants.map(|it| part(it, detail)).collect(),
+    }
+}
+
+fn part<'a>(decision: &'a Decision, detail: Detail) -> Part<'a> {
+    let calls = decision.calls.iter();
+    let webhooks = calls
+        .filter(|call| call.ruling != Ruling::Skipped || detail == Detail::Everything)
+        .map(|call| Webhook {
+            name: &call.registration.webhook.name,
+            phase: call.registration.phase,
+            reinvoked: call.is_reinvocation,
+            outcome: call.ruling,
+            reasons: &call.reasons,
+            warnings: &call.warnings,
+            patch: call.edit.as_ref().map(|edit| &edit.patch),
+        });
+    Part {
+        subject: &decision.subject,
+        verdict: decision.verdict(),
+        reasons: &decision.faults,
+        note: decision.note.as_deref(),
+        webhooks: webhooks.collect(),
+    }
 }

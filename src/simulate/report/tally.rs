@@ -1,4 +1,4 @@
-//! Decisions summed up: in all, and by namespace and webhook.
+//! Findings summed up: in all, and by namespace and webhook.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -7,13 +7,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::console::{BOLD, DIM, counted, printable};
-use crate::simulate::decision::{Decision, Outcome, Step, Verdict};
+use crate::simulate::decision::{Call, Finding, Ruling, Verdict};
 
 /// Counts of objects.
 #[derive(Default)]
 pub struct Tally {
     total: Counts,
     allowed: usize,
+    invalid: usize,
     /// By namespace, which cluster-scoped objects lack, and webhook.
     rows: BTreeMap<(Option<String>, String), Counts>,
 }
@@ -27,15 +28,15 @@ struct Counts {
 }
 
 impl Counts {
-    /// Counts one object, by what `steps` did to it.
-    fn add(&mut self, steps: &[&Step], is_allowed: bool) {
-        let verdict = steps.iter().map(|step| step.outcome.verdict()).max();
+    /// Counts one object, by what `calls` did to it.
+    fn add(&mut self, calls: &[&Call], is_allowed: bool) {
+        let verdict = calls.iter().map(|call| call.ruling.verdict()).max();
         let is_warning =
-            |step: &&Step| !step.warnings.is_empty() || step.outcome == Outcome::Ignored;
+            |call: &&Call| !call.warnings.is_empty() || call.ruling == Ruling::Ignored;
         self.denied += usize::from(verdict == Some(Verdict::Denied));
         self.undetermined += usize::from(verdict == Some(Verdict::Undetermined));
-        self.changed += usize::from(is_allowed && steps.iter().any(|step| step.change.is_some()));
-        self.warned += usize::from(steps.iter().any(is_warning));
+        self.changed += usize::from(is_allowed && calls.iter().any(|call| call.edit.is_some()));
+        self.warned += usize::from(calls.iter().any(is_warning));
     }
 
     fn columns(&self) -> [usize; 4] {
@@ -44,22 +45,26 @@ impl Counts {
 }
 
 impl Tally {
-    /// Counts `decision`.
-    pub fn add(&mut self, decision: &Decision) {
-        let is_allowed = decision.verdict() == Verdict::Allowed;
-        let steps: Vec<_> = (decision.steps.iter())
-            .filter(|step| step.outcome != Outcome::Skipped)
+    /// Counts `finding`.
+    pub fn add(&mut self, finding: &Finding) {
+        if finding.verdict() == Verdict::Invalid {
+            self.invalid += 1;
+            return;
+        }
+        let is_allowed = finding.verdict() == Verdict::Allowed;
+        let calls: Vec<_> = (finding.decisions().flat_map(|decision| &decision.calls))
+            .filter(|call| call.ruling != Ruling::Skipped)
             .collect();
         self.allowed += usize::from(is_allowed);
-        self.total.add(&steps, is_allowed);
-        let names: BTreeSet<_> = steps
+        self.total.add(&calls, is_allowed);
+        let names: BTreeSet<_> = calls
             .iter()
-            .map(|step| &step.registration.webhook.name)
+            .map(|call| &call.registration.webhook.name)
             .collect();
         for name in names {
-            let mut own = steps.clone();
-            own.retain(|step| step.registration.webhook.name == *name);
-            let namespace = decision.request.namespace().map(str::to_owned);
+            let mut own = calls.clone();
+            own.retain(|call| call.registration.webhook.name == *name);
+            let namespace = finding.decision.subject.namespace.clone();
             let row = self.rows.entry((namespace, name.clone())).or_default();
             row.add(&own, is_allowed);
         }
@@ -70,12 +75,13 @@ impl Tally {
         match verdict {
             Verdict::Allowed => self.allowed,
             Verdict::Denied => self.total.denied,
+            Verdict::Invalid => self.invalid,
             Verdict::Undetermined => self.total.undetermined,
         }
     }
 
     fn objects(&self) -> usize {
-        self.allowed + self.total.denied + self.total.undetermined
+        self.allowed + self.invalid + self.total.denied + self.total.undetermined
     }
 
     /// The rows that count something.
@@ -97,7 +103,7 @@ impl Tally {
             with(json!({"namespace": namespace, "webhook": webhook}), counts)
         });
         let mut summary = with(
-            json!({"objects": self.objects(), "allowed": self.allowed}),
+            json!({"objects": self.objects(), "allowed": self.allowed, "invalid": self.invalid}),
             &self.total,
         );
         summary["byNamespaceAndWebhook"] = rows.collect();
@@ -166,6 +172,9 @@ impl fmt::Display for Tally {
             write!(formatter, " ({} with changes)", self.total.changed)?;
         }
         write!(formatter, ", {} denied", self.total.denied)?;
+        if self.invalid > 0 {
+            write!(formatter, ", {} invalid", self.invalid)?;
+        }
         if self.total.undetermined > 0 {
             write!(formatter, ", {} undetermined", self.total.undetermined)?;
         }
