@@ -53,18 +53,18 @@ fn a_cache_holds_what_a_cluster_would() {
         let each = items(&report["objects"]).iter();
         Vec::from_iter(each.map(|it| it["verdict"].as_str().unwrap())).join(" ")
     };
-    let beside = |objects: &[Value], others: &[Value]| verdicts(objects, "--with FILE", others);
+    let beside = |objects: &[Value], others: &[Value]| verdicts(objects, "--with FILE --whole-cluster", others);
     let new = [ingress("a", "x"), ingress("b", "x"), ingress("c", "y")];
     assert_eq!(verdicts(&new[..1], "", &[]), "undetermined");
     assert_eq!(beside(&new, &[]), "allowed denied allowed");
     assert_eq!(beside(&new, &new[2..]), "allowed denied allowed");
     assert_eq!(beside(&new[1..], &new[..1]), "denied allowed");
     let stored = new.clone().map(from_cluster);
-    assert_eq!(verdicts(&stored, "", &[]), "denied denied allowed");
+    assert_eq!(verdicts(&stored, "--whole-cluster", &[]), "denied denied allowed");
 
     let moved = [ingress("a", "z"), ingress("c", "z"), ingress("d", "x")];
     let old = [stored[0].clone(), stored[2].clone()];
-    let edited = verdicts(&moved.map(from_cluster), "--old FILE", &old);
+    let edited = verdicts(&moved.map(from_cluster), "--old FILE --whole-cluster", &old);
     assert_eq!(edited, "allowed denied allowed");
 
     let generated = ["x", "y", "x"].map(|class| {
@@ -86,11 +86,11 @@ fn a_cache_holds_what_a_cluster_would() {
     });
     assert_eq!(beside(&replayed, &[]), "allowed allowed denied");
 
-    // No webhook sees this one, and the watcher pauses when it cannot decode it.
+    // No webhook sees this one, and no cache must either.
     let mut malformed = within("kube-system", ingress("odd", "w"));
     malformed["spec"]["rules"] = 1.into();
     let after_an_error = beside(&[malformed, new[0].clone(), new[1].clone()], &[]);
-    assert_eq!(after_an_error, "allowed allowed denied");
+    assert_eq!(after_an_error, "invalid allowed denied");
 
     // Each is tried straight after the one that it clashes with, which the cache must have by then.
     let pairs: Vec<_> = (0..400)

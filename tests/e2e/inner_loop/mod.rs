@@ -5,6 +5,7 @@ mod caches;
 mod conditions;
 mod controllers;
 mod dev;
+mod fidelity;
 mod inputs;
 mod running;
 mod signals;

@@ -1,89 +1,91 @@
 //! The protocol that `kb-rs try` speaks to a project.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::support::process::{FIXTURE_SERVER, order};
 use crate::support::{assert_contains, creation, pod};
 
+struct Peer {
+    process: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Peer {
+    fn start() -> Self {
+        let mut process = Command::new(FIXTURE_SERVER)
+            .arg("--stdio")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let mut peer = Self { process, lines };
+        peer.send(json!({"start": {"namespace": "hooks"}}), "");
+        assert_eq!(peer.report().0, json!({"started": {"Ok": null}}));
+        peer
+    }
+
+    fn send(&mut self, order: Value, payload: &str) {
+        let input = self.process.stdin.as_mut().unwrap();
+        writeln!(input, "\x1e{order}\x1e{payload}").unwrap();
+    }
+
+    fn call(&mut self, path: &str, query: &str, review: &str) {
+        self.send(json!({"call": {"path": path, "query": query}}), review);
+    }
+
+    fn report(&mut self) -> (Value, Value) {
+        let mut lines = self.lines.by_ref().map(Result::unwrap);
+        let line = lines.find(|line| line.starts_with('\x1e')).unwrap();
+        let (report, payload) = line[1..].split_once('\x1e').unwrap();
+        (report.parse().unwrap(), payload.parse().unwrap_or_default())
+    }
+}
+
 #[test]
-fn each_line_is_answered_before_the_next_is_sent() {
-    let mut command = Command::new(FIXTURE_SERVER);
-    let mut process = command
-        .arg("--stdio")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut input = process.stdin.take().unwrap();
-    let lines = BufReader::new(process.stdout.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
-    let mut records =
-        lines.filter_map(|line| Some(line.strip_prefix('\x1e')?.parse::<Value>().unwrap()));
+fn a_handlers_read_is_put_to_the_peer() {
+    let mut peer = Peer::start();
+    let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}});
+    for objects in [vec![], vec![settings.to_string()]] {
+        peer.call("/settings", "", &creation(pod(json!({}))).to_string());
+        let read = &peer.report().0["read"];
+        assert_eq!(
+            [&read["plural"], &read["namespace"], &read["name"]],
+            ["configmaps", "shop", "settings"]
+        );
+        peer.send(json!({"found": {"kind": "ConfigMap", "objects": objects}}), "");
+        let (report, body) = peer.report();
+        assert_eq!(report["answered"]["status"], 200);
+        let warning = format!("settings: {}", !objects.is_empty());
+        assert_eq!(body["response"]["warnings"], json!([warning]));
+    }
+}
 
-    let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "shop"}});
-    let stored = json!([{"plural": "configmaps", "object": settings}]);
-    writeln!(input, "{stored}").unwrap();
-    assert_eq!(records.next().unwrap()["status"], 200);
-    let mut ask = |target: &str, review: String| {
-        writeln!(input, "{target} {review}").unwrap();
-        records.next().unwrap()
-    };
-
-    let review = creation(pod(json!({}))).to_string();
-    let missing = ask("/settings", review.replace("shop", "other"));
-    assert_eq!(
-        missing["missing"]["handler"],
-        json!(["/api/v1/namespaces/other/configmaps/settings"])
-    );
-    let found = ask("/settings", review.clone());
-    assert_eq!(
-        json!([
-            found["status"],
-            found["missing"]["handler"],
-            found["body"]["response"]["warnings"]
-        ]),
-        json!([200, [], ["settings: true"]])
-    );
-
-    // An object that is yet to be admitted is found by name, but not while its own kind is tried.
-    let pending = json!({"plural": "configmaps", "object": settings, "is_pending": true});
-    let another = |plural| json!({"begin": {"api_version": "v1", "plural": plural}});
-    for (change, is_found) in [
-        (json!({"store": pending}), true),
-        (another("configmaps"), false),
-        (another("pods"), true),
+#[test]
+fn failures_are_answered_as_over_http() {
+    let mut peer = Peer::start();
+    let late = "did not finish within the timeout of 50ms";
+    for (path, query, review, status, reason) in [
+        ("/obey", "timeout=50ms", order("hang"), 500, late),
+        ("/obey", "", order("panic"), 500, "the handler panicked at "),
+        ("/obey", "", "{".to_owned(), 400, "not an AdmissionReview"),
+        ("/nowhere", "", order(""), 404, "no webhook has the path /nowhere"),
     ] {
-        let record = ask(&format!("{change}\n/settings"), review.clone());
-        let warning = &record["body"]["response"]["warnings"][0];
-        assert_eq!(*warning, format!("settings: {is_found}"));
+        peer.call(path, query, &review);
+        let (report, body) = peer.report();
+        assert_eq!(report["answered"]["status"], status);
+        assert_contains(body["message"].as_str().unwrap(), reason);
     }
+}
 
-    let failures = [
-        (
-            "/obey?timeout=50ms",
-            order("hang"),
-            500,
-            "did not finish within the timeout of 50ms",
-        ),
-        ("/obey", order("panic"), 500, "the handler panicked at "),
-        ("/obey", "{".to_owned(), 400, "not an AdmissionReview"),
-        (
-            "/nowhere",
-            order(""),
-            404,
-            "no webhook has the path /nowhere",
-        ),
-    ];
-    for (target, review, status, reason) in failures {
-        let record = ask(target, review);
-        assert_eq!(record["status"], status);
-        assert_contains(record["body"]["message"].as_str().unwrap(), reason);
-    }
-
-    drop(input);
-    assert!(process.wait().unwrap().success());
+#[test]
+fn the_process_ends_with_its_input_even_in_a_call() {
+    let mut peer = Peer::start();
+    peer.call("/obey", "", &order("hang"));
+    drop(peer.process.stdin.take());
+    assert!(peer.process.wait().unwrap().success());
+    assert!(peer.lines.all(|line| !line.unwrap().contains("answered")));
 }

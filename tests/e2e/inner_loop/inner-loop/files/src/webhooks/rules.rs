@@ -47,6 +47,11 @@ pub async fn pods(pod: &Pod, request: &Request<Pod>, state: &State) -> Verdict {
             Ok(allow())
         }
         Some("name-namespace") => Err(deny(format!("in {}", state.client.default_namespace()))),
+        Some("write") => {
+            let maps = Api::<ConfigMap>::default_namespaced(state.client.clone());
+            maps.create(&Default::default(), &Default::default()).await?;
+            Ok(allow())
+        }
         Some("own-client") => match kube::Config::infer().await {
             Ok(config) => Ok(allow().warn(format!("found {}", config.cluster_url))),
             Err(_) => Ok(allow().warn("found no cluster")),
