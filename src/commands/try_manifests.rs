@@ -5,13 +5,13 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::Outcome;
+use crate::console::Progress;
 use crate::input::{self, Depth, STDIN};
 use crate::model::names::Label;
 use crate::model::rule::Operation;
 use crate::project::{Project, cargo, crds, generate};
 use crate::simulate::report::{self, Detail, Tally};
 use crate::simulate::{Inputs, Kinds, Shape, Trial, User, Verdict, Webhooks};
-use crate::console::Progress;
 use crate::yaml;
 
 /// Run manifests through the webhooks, with no cluster

@@ -75,9 +75,8 @@ pub(super) fn call<'a>(
     };
     call.warnings = response.warnings;
     if let Some(encoded) = response.patch {
-        apply(&encoded, request, &mut call).with_context(|| {
-            format!("the patch from {name} does not fit {}", request.subject())
-        })?;
+        apply(&encoded, request, &mut call)
+            .with_context(|| format!("the patch from {name} does not fit {}", request.subject()))?;
     }
     Ok(call)
 }

@@ -101,11 +101,16 @@ impl<'a> Kinds<'a> {
     }
 
     /// The resource for objects of `kind`. `has_namespace` says whether the one at hand names one.
-    pub(super) fn find(&self, api_version: &str, kind: &str, has_namespace: bool) -> Result<Target<'_>> {
+    pub(super) fn find(
+        &self,
+        api_version: &str,
+        kind: &str,
+        has_namespace: bool,
+    ) -> Result<Target<'_>> {
         let (group, version) = split_api_version(api_version);
         let is_kind = |resource: &Resource| *resource.kind == *kind && *resource.group == *group;
-        if let Some(crd) = (self.crds.iter().rev())
-            .find(|crd| crd.versions.iter().any(|it| is_kind(&it.resource)))
+        if let Some(crd) =
+            (self.crds.iter().rev()).find(|crd| crd.versions.iter().any(|it| is_kind(&it.resource)))
         {
             return custom(crd, kind, version);
         }

@@ -118,7 +118,10 @@ impl<'a> Hook<'a> {
             Some(name) if is_by_name => (name, Ok(name_alone(name))),
             Some(name) => {
                 let found = world.get("v1", "namespaces", None, name);
-                (name, found.map(|it| it.map_or_else(|| name_alone(name), |it| labels(&it))))
+                (
+                    name,
+                    found.map(|it| it.map_or_else(|| name_alone(name), |it| labels(&it))),
+                )
             }
             None if resource.is("", "namespaces") => {
                 let is_incoming =
@@ -150,7 +153,9 @@ impl<'a> Hook<'a> {
                 _ => format!("the namespace {name} is exempt"),
             });
         }
-        gap.map_or(Match::Yes, |gap| Match::Unknown(format!("it selects by namespace labels, so {gap}")))
+        gap.map_or(Match::Yes, |gap| {
+            Match::Unknown(format!("it selects by namespace labels, so {gap}"))
+        })
     }
 
     fn by_object(&self, request: &Request) -> Match {
@@ -173,7 +178,11 @@ impl<'a> Hook<'a> {
         if self.conditions.is_empty() {
             return Match::Yes;
         }
-        let variables = Variables::new(&json!(request.attributes), &request.object, &request.old_object);
+        let variables = Variables::new(
+            &json!(request.attributes),
+            &request.object,
+            &request.old_object,
+        );
         let answers = self.conditions.iter().map(|condition| {
             let name = &condition.name;
             match condition.evaluate(&variables) {

@@ -25,10 +25,13 @@ pub(super) fn carry_over(before: &Value, after: &Value, manifest: &mut Value) {
             let mut written = take_items(manifest);
             let in_manifest = align(before, &written);
             let items = (after.iter().zip(align(after, before))).filter_map(|(new, origin)| {
-                let Some((old, index)) = origin.and_then(|at| Some((&before[at], in_manifest[at]?)))
+                let Some((old, index)) =
+                    origin.and_then(|at| Some((&before[at], in_manifest[at]?)))
                 else {
                     // What the cluster added stays out, unless the webhook changed it.
-                    return origin.is_none_or(|at| before[at] != *new).then(|| new.clone());
+                    return origin
+                        .is_none_or(|at| before[at] != *new)
+                        .then(|| new.clone());
                 };
                 let mut item = written[index].take();
                 carry_over(old, new, &mut item);
@@ -73,7 +76,12 @@ pub(super) fn apply(earlier: &Value, new: &Value, stored: &mut Value, lists: Lis
             let mut items = Vec::new();
             for ((item, at), origin) in new.iter().zip(align(new, &held)).zip(in_earlier) {
                 let mut merged = at.map(|at| held[at].take()).unwrap_or_default();
-                apply(origin.map_or(&Value::Null, |at| &earlier[at]), item, &mut merged, lists);
+                apply(
+                    origin.map_or(&Value::Null, |at| &earlier[at]),
+                    item,
+                    &mut merged,
+                    lists,
+                );
                 items.push(merged);
             }
             for (index, (item, origin)) in held.into_iter().zip(was_applied).enumerate() {
@@ -130,7 +138,11 @@ fn align(items: &[Value], others: &[Value]) -> Vec<Option<usize>> {
                 free.entry(like).or_default().push_back(index);
             }
         }
-        for (pair, item) in pairs.iter_mut().zip(items).filter(|(pair, _)| pair.is_none()) {
+        for (pair, item) in pairs
+            .iter_mut()
+            .zip(items)
+            .filter(|(pair, _)| pair.is_none())
+        {
             *pair = likeness(item).and_then(|like| free.get_mut(like)?.pop_front());
             pair.inspect(|index| is_taken[*index] = true);
         }
@@ -169,14 +181,18 @@ mod tests {
 
     #[test]
     fn applying_keeps_what_others_added_and_removes_what_the_manifest_dropped() {
-        let earlier = json!({"a": 1, "args": ["x"], "list": [{"name": "app", "tty": true}, {"name": "old"}]});
+        let earlier =
+            json!({"a": 1, "args": ["x"], "list": [{"name": "app", "tty": true}, {"name": "old"}]});
         let new = json!({"args": ["y"], "list": [{"name": "app"}]});
         let stored = json!({
             "a": 1, "uid": "u", "args": ["x", "added"],
             "list": [{"name": "proxy"}, {"name": "app", "tty": true, "default": 1}, {"name": "old"}],
         });
         for (lists, list) in [
-            (Lists::MergedByName, json!([{"name": "proxy"}, {"name": "app", "default": 1}])),
+            (
+                Lists::MergedByName,
+                json!([{"name": "proxy"}, {"name": "app", "default": 1}]),
+            ),
             (Lists::Replaced, json!([{"name": "app"}])),
         ] {
             let mut result = stored.clone();
@@ -186,13 +202,15 @@ mod tests {
     }
 
     fn value() -> impl Strategy<Value = Value> {
-        (0..3).prop_map(Value::from).prop_recursive(4, 32, 4, |inner| {
-            let key = prop::sample::select(&["name", "port", "a"][..]).prop_map(String::from);
-            prop_oneof![
-                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-                prop::collection::vec((key, inner), 0..3).prop_map(Value::from_iter),
-            ]
-        })
+        (0..3)
+            .prop_map(Value::from)
+            .prop_recursive(4, 32, 4, |inner| {
+                let key = prop::sample::select(&["name", "port", "a"][..]).prop_map(String::from);
+                prop_oneof![
+                    prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+                    prop::collection::vec((key, inner), 0..3).prop_map(Value::from_iter),
+                ]
+            })
     }
 
     proptest! {

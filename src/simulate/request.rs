@@ -181,7 +181,9 @@ impl Lookup for WithPlainAccounts<'_> {
         self.1.replace(Some(format!(
             "the ServiceAccount {name} was not supplied, so a new, empty one is used"
         )));
-        Ok(Some(json!({"metadata": {"name": name, "namespace": namespace}})))
+        Ok(Some(
+            json!({"metadata": {"name": name, "namespace": namespace}}),
+        ))
     }
 
     fn list(

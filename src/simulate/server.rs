@@ -124,7 +124,8 @@ impl Server {
     /// Once there is a gap here there always is, so the binary need hear of nothing more.
     fn state_gaps(&self, world: &World) -> BTreeSet<String> {
         let watches = world.watches().iter();
-        let watched = watches.filter_map(|it| Some(format!("`State::new` reads {it}{}", world.gap(it)?)));
+        let watched =
+            watches.filter_map(|it| Some(format!("`State::new` reads {it}{}", world.gap(it)?)));
         watched.chain(self.lasting_gaps.iter().cloned()).collect()
     }
 

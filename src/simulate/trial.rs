@@ -75,10 +75,16 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     /// Lays out the cluster, and starts the server.
-    pub fn start(webhooks: &Webhooks<'a>, kinds: &'a Kinds, shape: &'a Shape, inputs: Inputs) -> Result<Self> {
+    pub fn start(
+        webhooks: &Webhooks<'a>,
+        kinds: &'a Kinds,
+        shape: &'a Shape,
+        inputs: Inputs,
+    ) -> Result<Self> {
         let mut world = World::new(kinds, inputs.is_whole_cluster);
         let mut draws = (0..).step_by(DRAWS_PER_OBJECT).map(Draw);
-        let manifest = |object, draw| Manifest::new(object, kinds, shape.namespace.as_deref(), draw);
+        let manifest =
+            |object, draw| Manifest::new(object, kinds, shape.namespace.as_deref(), draw);
         let supplied = |(object, draw): (Object, Draw)| -> Result<_> {
             let source = object.source.clone();
             let manifest = manifest(Rc::new(object), draw).context(source)?;
@@ -86,7 +92,12 @@ impl<'a> Trial<'a> {
             Ok(manifest)
         };
         // Numbered first, so that what is supplied beside them does not change what they draw.
-        let queue: VecDeque<_> = inputs.tried.into_iter().map(Rc::new).zip(&mut draws).collect();
+        let queue: VecDeque<_> = inputs
+            .tried
+            .into_iter()
+            .map(Rc::new)
+            .zip(&mut draws)
+            .collect();
         let mut earlier = HashMap::new();
         for other in inputs.others.into_iter().zip(&mut draws).map(supplied) {
             let other = other?;
@@ -120,7 +131,11 @@ impl<'a> Trial<'a> {
 
         let server = Server::start(webhooks.binary, &webhooks.own_names.namespace, &mut world)?;
         let chain = Chain::new(webhooks.blueprint, webhooks.own_names, server)?;
-        let created = [("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("batch/v1", "Job")];
+        let created = [
+            ("v1", "Pod"),
+            ("apps/v1", "ReplicaSet"),
+            ("batch/v1", "Job"),
+        ];
         let follows_workloads = (created.into_iter())
             .flat_map(|(api_version, kind)| kinds.find(api_version, kind, true))
             .any(|target| chain.sees_new(&target.resource));
@@ -188,7 +203,11 @@ impl<'a> Trial<'a> {
     }
 
     /// The request that `object` leads to, or why it gets no further than decoding.
-    fn request_for(&mut self, object: &Rc<Object>, draw: Draw) -> Result<(Request<'a>, Given<'a>), Vec<String>> {
+    fn request_for(
+        &mut self,
+        object: &Rc<Object>,
+        draw: Draw,
+    ) -> Result<(Request<'a>, Given<'a>), Vec<String>> {
         let fault_at = |field, fault: String| vec![format!("{}: {fault}", object.place(field))];
         if object.is_review() {
             let request = Request::replaying(object.json())
@@ -196,14 +215,21 @@ impl<'a> Trial<'a> {
             let given = Given::Json(request.object.clone());
             return Ok((request, given));
         }
-        let manifest = Manifest::new(object.clone(), self.kinds, self.shape.namespace.as_deref(), draw)
-            .map_err(|error| fault_at("kind", format!("{error:#}")))?;
+        let manifest = Manifest::new(
+            object.clone(),
+            self.kinds,
+            self.shape.namespace.as_deref(),
+            draw,
+        )
+        .map_err(|error| fault_at("kind", format!("{error:#}")))?;
         let key = manifest.key();
         self.world.begin(&key);
         let (new, faults) = manifest.decoded();
         if !faults.is_empty() {
             let each = faults.iter();
-            return Err(each.flat_map(|it| fault_at(&it.path, it.to_string())).collect());
+            return Err(each
+                .flat_map(|it| fault_at(&it.path, it.to_string()))
+                .collect());
         }
 
         let resource = &manifest.target.resource;
@@ -213,10 +239,14 @@ impl<'a> Trial<'a> {
         let needs_no_name = resource.operations == [Operation::Create]
             || (operation == Operation::Create && new["metadata"]["generateName"].is_string());
         if key.name.is_empty() && !needs_no_name {
-            return Err(fault_at("metadata", "metadata.name is not set; add it".into()));
+            return Err(fault_at(
+                "metadata",
+                "metadata.name is not set; add it".into(),
+            ));
         }
 
-        let stored = || (self.world.stored(&key)).unwrap_or_else(|| manifest.as_stored(&self.world));
+        let stored =
+            || (self.world.stored(&key)).unwrap_or_else(|| manifest.as_stored(&self.world));
         let (mut new, old) = match operation {
             Operation::Delete => (Value::Null, manifest.as_stored(&self.world)),
             Operation::Update => {
@@ -230,12 +260,22 @@ impl<'a> Trial<'a> {
         }
         let is_from_cluster = object.has_uid() && earlier.is_none();
         let request = Request {
-            attributes: Attributes::new(resource, &key.namespace, &key.name, operation, &self.shape.user),
+            attributes: Attributes::new(
+                resource,
+                &key.namespace,
+                &key.name,
+                operation,
+                &self.shape.user,
+            ),
             gap: self.gap(&manifest, &old),
             target: manifest.target.clone(),
             object: new,
             old_object: old,
-            origin: if is_from_cluster { Origin::Cluster } else { Origin::Client },
+            origin: if is_from_cluster {
+                Origin::Cluster
+            } else {
+                Origin::Client
+            },
             draw,
             assumption: None,
         };
@@ -273,10 +313,13 @@ impl<'a> Trial<'a> {
         let is_stored = target.resource.subresource.is_none();
         // A handler must not find the object that it is asked to create.
         let is_new = is_stored && request.operation() == Operation::Create;
-        let set_aside = is_new.then(|| self.world.put(key.clone(), &target, None)).flatten();
+        let set_aside = is_new
+            .then(|| self.world.put(key.clone(), &target, None))
+            .flatten();
         let decision = self.chain.admit(request, &mut self.world)?;
 
-        let has_effect = is_stored && request.origin != Origin::Cluster && !request.attributes.dry_run;
+        let has_effect =
+            is_stored && request.origin != Origin::Cluster && !request.attributes.dry_run;
         if has_effect && decision.verdict() == Verdict::Allowed {
             let entry = (!request.object.is_null()).then(|| {
                 mark_stored(&mut request.object);
@@ -299,10 +342,16 @@ impl<'a> Trial<'a> {
         let draw = Draw(parent.draw.0 + 1);
         let child = (self.follows_workloads)
             .then(|| apiserver::child_of(&parent.target.resource, &parent.object, draw));
-        let Some(Child { mut object, service_account }) = child.flatten() else {
+        let Some(Child {
+            mut object,
+            service_account,
+        }) = child.flatten()
+        else {
             return Ok(Vec::new());
         };
-        let target = self.kinds.find(text(&object["apiVersion"]), text(&object["kind"]), true)?;
+        let target = self
+            .kinds
+            .find(text(&object["apiVersion"]), text(&object["kind"]), true)?;
         target.decode(&mut object);
         target.apply_defaults(&mut object);
         let user = format!("system:serviceaccount:kube-system:{service_account}");
@@ -342,7 +391,9 @@ impl<'a> Trial<'a> {
 fn updated(stored: &Value, earlier: &Manifest, new: &Manifest) -> Value {
     let noted = text(&stored["metadata"]["annotations"][LAST_APPLIED]);
     // A manifest with a `uid` is an edited copy of the stored object, and so replaces all of it.
-    let noted = serde_json::from_str(noted).ok().filter(|_| !new.object.has_uid());
+    let noted = serde_json::from_str(noted)
+        .ok()
+        .filter(|_| !new.object.has_uid());
     let lists = if is_built_in(&new.target.resource.group) {
         Lists::MergedByName
     } else {

@@ -115,7 +115,12 @@ impl<'a> World<'a> {
     }
 
     /// Adds, replaces or removes the object at `key`, and gives what was there.
-    pub fn put(&mut self, key: Key, target: &Target, entry: Option<Entry<'a>>) -> Option<Entry<'a>> {
+    pub fn put(
+        &mut self,
+        key: Key,
+        target: &Target,
+        entry: Option<Entry<'a>>,
+    ) -> Option<Entry<'a>> {
         if !self.watches.is_empty() {
             self.tell_watches(&key, target, entry.as_ref());
         }
@@ -185,7 +190,10 @@ impl<'a> World<'a> {
             .map(|(_, entry)| self.text(entry))
             .collect();
         if found.is_empty() && read.name.is_some() {
-            found.extend(self.upcoming(&first).map(|it| it.as_stored(self).to_string()));
+            found.extend(
+                self.upcoming(&first)
+                    .map(|it| it.as_stored(self).to_string()),
+            );
         }
         found
     }
@@ -228,9 +236,16 @@ impl<'a> World<'a> {
     /// As [`Self::gap`], for the objects that were supplied.
     fn doubt_about(&self, read: &Read) -> Option<String> {
         let first = Key::first_of(read);
-        if let Some(key) = self.unsure.range(&first..).next().filter(|it| it.is_in(read)) {
+        if let Some(key) = self
+            .unsure
+            .range(&first..)
+            .next()
+            .filter(|it| it.is_in(read))
+        {
             let name = &key.name;
-            return Some(format!(", and the verdict on {name} is undetermined; settle that first"));
+            return Some(format!(
+                ", and the verdict on {name} is undetermined; settle that first"
+            ));
         }
         let mut versions = self.versions.get(&first.collection())?.iter();
         let other = versions.find(|version| **version != read.api_version)?;

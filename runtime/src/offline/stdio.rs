@@ -73,7 +73,10 @@ pub(crate) async fn serve(routes: &[Route], new_state: NewState) -> anyhow::Resu
     let state = cluster.start(&namespace, new_state).await;
     let state = state.map_err(|error| client::describe(&error));
     peer.let_tasks_catch_up().await;
-    send(&Report::Started(state.as_ref().map(drop).map_err(String::clone)), b"");
+    send(
+        &Report::Started(state.as_ref().map(drop).map_err(String::clone)),
+        b"",
+    );
 
     let routes: HashMap<_, _> = routes.iter().map(|route| (route.path, route)).collect();
     for order in orders {

@@ -10,11 +10,11 @@ use std::process::ExitCode;
 use clap::Parser;
 
 pub(crate) use self::options::Options;
-use crate::{certs, offline};
 use crate::handler::{NewState, Routes, Startup};
 use crate::memory::MIB;
 use crate::panics;
 use crate::server::{self, Webhooks};
+use crate::{certs, offline};
 
 /// More threads would cost memory on a large node, and API servers could not keep them busy.
 const MOST_THREADS: usize = 8;
@@ -64,7 +64,11 @@ fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()>
     if options.stdio {
         offline::observe_idleness(&mut builder);
     } else {
-        builder.worker_threads(std::thread::available_parallelism()?.get().min(MOST_THREADS));
+        builder.worker_threads(
+            std::thread::available_parallelism()?
+                .get()
+                .min(MOST_THREADS),
+        );
     }
     let runtime = builder.thread_stack_size(STACK_SIZE).enable_all().build()?;
     let result = if options.stdio {

@@ -97,11 +97,7 @@ fn usual_resource(kind: &GroupVersionKind, plurals: &Plurals) -> (Value, Option<
         ("autoscaling", "Scale") => ("apps", "deployments", "scale"),
         _ => {
             return (
-                resource(
-                    &kind.group,
-                    &kind.version,
-                    &plurals.of(kind),
-                ),
+                resource(&kind.group, &kind.version, &plurals.of(kind)),
                 None,
             );
         }

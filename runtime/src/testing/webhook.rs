@@ -13,8 +13,8 @@ use super::outcome::Outcome;
 use super::review::{self, Circumstances};
 use crate::admission::{Deadline, Route};
 use crate::client;
-use crate::offline::{OfflineCluster, Supplied};
 use crate::handler::{AnyState, NewState, Operation, Routes, Startup};
+use crate::offline::{OfflineCluster, Supplied};
 
 /// One handler, ready to be sent requests. Its state is built for the first and kept for the rest.
 #[must_use]

@@ -31,8 +31,7 @@ impl Counts {
     /// Counts one object, by what `calls` did to it.
     fn add(&mut self, calls: &[&Call], is_allowed: bool) {
         let verdict = calls.iter().map(|call| call.ruling.verdict()).max();
-        let is_warning =
-            |call: &&Call| !call.warnings.is_empty() || call.ruling == Ruling::Ignored;
+        let is_warning = |call: &&Call| !call.warnings.is_empty() || call.ruling == Ruling::Ignored;
         self.denied += usize::from(verdict == Some(Verdict::Denied));
         self.undetermined += usize::from(verdict == Some(Verdict::Undetermined));
         self.changed += usize::from(is_allowed && calls.iter().any(|call| call.edit.is_some()));

@@ -53,14 +53,19 @@ fn a_cache_holds_what_a_cluster_would() {
         let each = items(&report["objects"]).iter();
         Vec::from_iter(each.map(|it| it["verdict"].as_str().unwrap())).join(" ")
     };
-    let beside = |objects: &[Value], others: &[Value]| verdicts(objects, "--with FILE --whole-cluster", others);
+    let beside = |objects: &[Value], others: &[Value]| {
+        verdicts(objects, "--with FILE --whole-cluster", others)
+    };
     let new = [ingress("a", "x"), ingress("b", "x"), ingress("c", "y")];
     assert_eq!(verdicts(&new[..1], "", &[]), "undetermined");
     assert_eq!(beside(&new, &[]), "allowed denied allowed");
     assert_eq!(beside(&new, &new[2..]), "allowed denied allowed");
     assert_eq!(beside(&new[1..], &new[..1]), "denied allowed");
     let stored = new.clone().map(from_cluster);
-    assert_eq!(verdicts(&stored, "--whole-cluster", &[]), "denied denied allowed");
+    assert_eq!(
+        verdicts(&stored, "--whole-cluster", &[]),
+        "denied denied allowed"
+    );
 
     let moved = [ingress("a", "z"), ingress("c", "z"), ingress("d", "x")];
     let old = [stored[0].clone(), stored[2].clone()];

@@ -16,7 +16,10 @@ fn ruled(rule: &str, mut object: Value) -> Value {
 fn deployment_of(labels: Value) -> Value {
     let mut object = deployment("web", "app:1");
     object["spec"]["replicas"] = 2.into();
-    json_patch::merge(&mut object["spec"]["template"]["metadata"]["labels"], &labels);
+    json_patch::merge(
+        &mut object["spec"]["template"]["metadata"]["labels"],
+        &labels,
+    );
     object
 }
 
@@ -29,8 +32,11 @@ fn route() -> Value {
 
 fn route_crd() -> Value {
     let fields = |properties| json!({"type": "object", "properties": properties});
-    let parent = fields(json!({"name": {"type": "string"}, "kind": {"type": "string", "default": "Gateway"}}));
-    let schema = fields(json!({"spec": fields(json!({"parentRefs": {"type": "array", "items": parent}}))}));
+    let parent = fields(
+        json!({"name": {"type": "string"}, "kind": {"type": "string", "default": "Gateway"}}),
+    );
+    let schema =
+        fields(json!({"spec": fields(json!({"parentRefs": {"type": "array", "items": parent}}))}));
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": "httproutes.gateway.example.org"},
@@ -68,14 +74,26 @@ fn rules_that_rest_on_defaults_get_the_clusters_verdict_from_try_and_dev() {
     let mut misspelt = pod("misspelt", "app:1");
     misspelt["spec"]["containers"][0]["resource"] = json!({});
     let cases = [
-        (ruled("replicas", deployment("web", "app:1")), Some("too few replicas")),
+        (
+            ruled("replicas", deployment("web", "app:1")),
+            Some("too few replicas"),
+        ),
         (limited, None),
-        (ruled("tolerations", pod("plain", "app:1")), Some("a toleration other than gpu")),
-        (ruled("volumes", pod("bare", "app:1")), Some("a volume other than a ConfigMap")),
+        (
+            ruled("tolerations", pod("plain", "app:1")),
+            Some("a toleration other than gpu"),
+        ),
+        (
+            ruled("volumes", pod("bare", "app:1")),
+            Some("a volume other than a ConfigMap"),
+        ),
         (route(), None),
         (misspelt, Some("unknown field")),
     ];
-    let (crd, all) = (Manifest::of(&[route_crd()]), cases.clone().map(|(object, _)| object));
+    let (crd, all) = (
+        Manifest::of(&[route_crd()]),
+        cases.clone().map(|(object, _)| object),
+    );
     let script = tempfile::NamedTempFile::new().unwrap();
     let objects = Manifest::of(&all);
     let lines = format!(
@@ -86,7 +104,11 @@ fn rules_that_rest_on_defaults_get_the_clusters_verdict_from_try_and_dev() {
     let in_cluster = run(command(&PROJECT, "kb-rs dev -- sh").arg(script.path()), "").exits(1);
 
     for ((object, refusal), finding) in cases.iter().zip(findings(&format!("--with {crd}"), &all)) {
-        assert_eq!(finding["verdict"] == "allowed", refusal.is_none(), "{finding:#}");
+        assert_eq!(
+            finding["verdict"] == "allowed",
+            refusal.is_none(),
+            "{finding:#}"
+        );
         let created = format!("/{} created", object["metadata"]["name"].as_str().unwrap());
         assert_contains(&in_cluster.stdout, refusal.unwrap_or(&created));
         assert_contains(&finding.to_string(), refusal.unwrap_or("allowed"));
@@ -98,13 +120,19 @@ fn a_workload_is_followed_to_its_pod() {
     let mut with_account = deployment_of(json!({"rule": "volumes"}));
     with_account["metadata"]["name"] = "api".into();
     with_account["spec"]["template"]["spec"]["serviceAccountName"] = "api".into();
-    let objects = [deployment_of(json!({"sidecar": "", "do": "describe"})), with_account];
+    let objects = [
+        deployment_of(json!({"sidecar": "", "do": "describe"})),
+        with_account,
+    ];
     snapshot!("try_workloads", try_objects("", &objects).exits(1).stdout);
 
     let mut account = labelled("ServiceAccount", "api", json!({}));
     account["automountServiceAccountToken"] = false.into();
     let with = Manifest::of(&[account]);
-    assert_eq!(verdicts(&format!("--with {with}"), &objects), "allowed allowed");
+    assert_eq!(
+        verdicts(&format!("--with {with}"), &objects),
+        "allowed allowed"
+    );
     let lacking = &findings("--whole-cluster", &objects)[1];
     assert_eq!(lacking["creates"][1]["verdict"], "invalid");
     assert_contains(&lacking["creates"][1]["reasons"].to_string(), "api");
@@ -112,7 +140,8 @@ fn a_workload_is_followed_to_its_pod() {
 
 #[test]
 fn an_invalid_manifest_is_shown_with_its_place_and_stops_nothing() {
-    let pod = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\nspec:\n  containers:\n  - name: app\n";
+    let pod =
+        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\nspec:\n  containers:\n  - name: app\n";
     let manifests = [
         format!("{pod}    resource: {{}}\n    tty: 'yes'\n"),
         pod.replace("name: a\n", "name: a\n  labels: {version: 1.10}\n"),
@@ -125,7 +154,10 @@ fn an_invalid_manifest_is_shown_with_its_place_and_stops_nothing() {
         "apiVersion: admission.k8s.io/v1\nkind: AdmissionReview\nrequest: {uid: a}\n".into(),
         pod.into(),
     ];
-    snapshot!("try_invalid", try_text("", &manifests.join("---\n")).exits(1).stdout);
+    snapshot!(
+        "try_invalid",
+        try_text("", &manifests.join("---\n")).exits(1).stdout
+    );
 }
 
 #[test]
@@ -133,7 +165,10 @@ fn objects_of_one_kind_say_nothing_of_another() {
     let new = [ingress("a", "a.example.com"), ingress("b", "a.example.com")];
     let map = Manifest::of(&[labelled("ConfigMap", "settings", json!({}))]);
     let other = Manifest::of(&[within("shop", ingress("c", "c.example.com"))]);
-    assert_eq!(verdicts(&format!("--with {map}"), &new), "undetermined undetermined");
+    assert_eq!(
+        verdicts(&format!("--with {map}"), &new),
+        "undetermined undetermined"
+    );
     assert_eq!(verdicts(&format!("--with {other}"), &new), "allowed denied");
     assert_eq!(verdicts("--whole-cluster", &new), "allowed denied");
 }
@@ -141,9 +176,14 @@ fn objects_of_one_kind_say_nothing_of_another() {
 #[test]
 fn what_rests_on_an_undetermined_object_is_undetermined() {
     // A webhook selects ConfigMaps by the labels of their Namespace, which is not supplied.
-    let objects = [labelled("ConfigMap", "settings", json!({})), pod_to("read-settings")];
+    let objects = [
+        labelled("ConfigMap", "settings", json!({})),
+        pod_to("read-settings"),
+    ];
     let others = Manifest::of(&[labelled("ConfigMap", "other", json!({}))]);
-    let stdout = try_objects(&format!("--with {others}"), &objects).exits(2).stdout;
+    let stdout = try_objects(&format!("--with {others}"), &objects)
+        .exits(2)
+        .stdout;
     assert_contains(&stdout, "and the verdict on settings is undetermined");
 }
 
@@ -153,21 +193,36 @@ fn what_a_cluster_would_fill_in_from_a_missing_object_is_undetermined() {
     urgent["spec"]["priorityClassName"] = "urgent".into();
     let objects = [route(), urgent.clone(), within("kube-system", urgent)];
     let stdout = try_objects("", &objects).exits(2).stdout;
-    assert_contains(&stdout, "does not know the defaults of HTTPRoute; supply its CustomResourceDefinition");
-    assert_contains(&stdout, "it depends on the PriorityClass urgent; supply that");
+    assert_contains(
+        &stdout,
+        "does not know the defaults of HTTPRoute; supply its CustomResourceDefinition",
+    );
+    assert_contains(
+        &stdout,
+        "it depends on the PriorityClass urgent; supply that",
+    );
     assert_contains(&stdout, "1 allowed, 0 denied, 2 undetermined");
 }
 
 #[test]
 fn a_write_by_a_handler_has_no_answer() {
     let stdout = try_objects("", &[pod_to("write")]).exits(2).stdout;
-    assert_contains(&stdout, "sends POST /api/v1/namespaces/inner-loop-system/configmaps, which only");
+    assert_contains(
+        &stdout,
+        "sends POST /api/v1/namespaces/inner-loop-system/configmaps, which only",
+    );
 }
 
 #[test]
 fn the_namespace_flag_is_for_objects_that_name_none() {
-    let found = findings("-n shop", &[pod_to("nothing"), within("bank", pod_to("nothing"))]);
-    assert_eq!([&found[0]["namespace"], &found[1]["namespace"]], ["shop", "bank"]);
+    let found = findings(
+        "-n shop",
+        &[pod_to("nothing"), within("bank", pod_to("nothing"))],
+    );
+    assert_eq!(
+        [&found[0]["namespace"], &found[1]["namespace"]],
+        ["shop", "bank"]
+    );
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn reads_what_kubectl_reads() {
             "kind": "ServiceAccountList",
             "items": [{"metadata": {"name": "h"}}],
         }).to_string().into()),
-        ("6.yaml", "kind: List\nitems:\n- &base {apiVersion: v1, kind: List, items: []}\n- <<: *base\n  items:\n  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: i}, automountServiceAccountToken: no, numbers: [1e3, 0755, 0.5]}".into()),
+        ("6.yaml", "kind: List\nitems:\n- &base {apiVersion: v1, kind: List, items: []}\n- <<: *base\n  items:\n  - {apiVersion: example.org/v1, kind: Anything, metadata: {name: i}, automountServiceAccountToken: no, numbers: [1e3, 0755, 0.5]}".into()),
         ("7.yaml", utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("below/8.yaml", account("k").into()),
         ("notes.txt", "not a manifest".into()),
@@ -59,7 +59,9 @@ fn bare_keys_and_values_mean_what_they_mean_to_kubectl() {
     let repeated = "- {a: 1, on: 2, a: 3, yes: 4}\n- {<<: {on: 1, b: 2}, b: 3}\n";
     // Only as a value: kubectl rounds such a key to 32 bits, and kb-rs does not.
     let long = "- 012345678901\n";
-    let manifest = format!("{}cases:\n{cases}{repeated}{long}", account("a"));
+    let manifest = format!(
+        "apiVersion: example.org/v1\nkind: Anything\nmetadata: {{name: a}}\ncases:\n{cases}{repeated}{long}"
+    );
     let read_by_kubectl = |manifest: &str| {
         let mut kubectl = command(&PROJECT, "kubectl label --local -o json -f - a=b");
         documents(&run(&mut kubectl, manifest).ok())[0]["cases"].take()
@@ -74,7 +76,7 @@ fn bare_keys_and_values_mean_what_they_mean_to_kubectl() {
 
 #[test]
 fn a_number_in_json_keeps_its_last_digit() {
-    let manifest = r#"{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a"},
+    let manifest = r#"{"apiVersion": "example.org/v1", "kind": "Anything", "metadata": {"name": "a"},
         "number": 2.5555555550000002e57}"#;
     let ours = &documents(&try_text("-o yaml", manifest).ok())[0];
     assert_eq!(ours["number"], 2.555_555_555_000_000_2e57);

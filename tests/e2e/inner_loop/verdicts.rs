@@ -110,10 +110,7 @@ fn flags_shape_the_request() {
     }
     let mut generated = pod_to("describe");
     generated["metadata"] = json!({"generateName": "web-", "labels": {"do": "describe"}});
-    assert_contains(
-        &try_objects("", &[generated]).ok(),
-        "Create default/web-",
-    );
+    assert_contains(&try_objects("", &[generated]).ok(), "Create default/web-");
 }
 
 #[test]
@@ -127,9 +124,7 @@ fn a_read_that_finds_nothing_decides_nothing_until_the_world_is_given() {
 
     let settings = labelled("ConfigMap", "settings", json!({}));
     assert_contains(
-        &try_objects("--whole-cluster", &[pod()])
-            .exits(1)
-            .stdout,
+        &try_objects("--whole-cluster", &[pod()]).exits(1).stdout,
         "there are no settings",
     );
     let with = Manifest::of(std::slice::from_ref(&settings));

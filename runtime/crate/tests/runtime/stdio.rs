@@ -48,7 +48,8 @@ impl Peer {
 #[test]
 fn a_handlers_read_is_put_to_the_peer() {
     let mut peer = Peer::start();
-    let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}});
+    let settings =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}});
     for objects in [vec![], vec![settings.to_string()]] {
         peer.call("/settings", "", &creation(pod(json!({}))).to_string());
         let read = &peer.report().0["read"];
@@ -56,7 +57,10 @@ fn a_handlers_read_is_put_to_the_peer() {
             [&read["plural"], &read["namespace"], &read["name"]],
             ["configmaps", "shop", "settings"]
         );
-        peer.send(json!({"found": {"kind": "ConfigMap", "objects": objects}}), "");
+        peer.send(
+            json!({"found": {"kind": "ConfigMap", "objects": objects}}),
+            "",
+        );
         let (report, body) = peer.report();
         assert_eq!(report["answered"]["status"], 200);
         let warning = format!("settings: {}", !objects.is_empty());
@@ -72,7 +76,13 @@ fn failures_are_answered_as_over_http() {
         ("/obey", "timeout=50ms", order("hang"), 500, late),
         ("/obey", "", order("panic"), 500, "the handler panicked at "),
         ("/obey", "", "{".to_owned(), 400, "not an AdmissionReview"),
-        ("/nowhere", "", order(""), 404, "no webhook has the path /nowhere"),
+        (
+            "/nowhere",
+            "",
+            order(""),
+            404,
+            "no webhook has the path /nowhere",
+        ),
     ] {
         peer.call(path, query, &review);
         let (report, body) = peer.report();
