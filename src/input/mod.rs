@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 pub use documents::read_unchecked;
-pub use object::{Object, Place, ensure_text_map, labels, text};
+pub use object::{Object, Place, labels, text};
 use serde_json::Value;
 use walkdir::WalkDir;
 

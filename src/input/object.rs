@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::json::Slice;
@@ -195,30 +195,4 @@ fn step<'a, 'p>(parent: Slice<'a>, path: &'p str) -> Option<(Slice<'a>, Slice<'a
     let fitting =
         (parent.members()).filter_map(|(key, value)| Some((key, value, after(key.text())?)));
     fitting.max_by_key(|(.., rest)| path.len() - rest.len())
-}
-
-/// Refuses anything at `path` but a mapping of strings, or nothing.
-pub fn ensure_text_map(path: &str, value: &Value) -> Result<()> {
-    ensure_mapping(path, value)?;
-    let mut entries = value.as_object().into_iter().flatten();
-    entries.try_for_each(|(key, value)| ensure_text(&format!("{path}.{key}"), value))
-}
-
-fn ensure_mapping(path: &str, value: &Value) -> Result<()> {
-    ensure!(
-        value.is_object() || value.is_null(),
-        "{path} is not a mapping; write it as `key: value` lines"
-    );
-    Ok(())
-}
-
-fn ensure_text(path: &str, value: &Value) -> Result<()> {
-    let found = match value {
-        Value::Null | Value::String(_) => return Ok(()),
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "a mapping",
-    };
-    bail!("{path} is {found}, and Kubernetes needs a string; put it in quotes")
 }

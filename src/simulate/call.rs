@@ -84,6 +84,7 @@ pub(super) fn call<'a>(
 /// Patches the object, which the API server then decodes and gives its defaults again.
 fn apply(encoded: &str, request: &mut Request, call: &mut Call) -> Result<()> {
     let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?;
+    request.shares_labels = false;
     let mut after = request.object.clone();
     json_patch::patch(&mut after, &patch)?;
     let mut decoded = after.clone();

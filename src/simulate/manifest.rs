@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::apiserver::{self, Context, Draw, Fault, Lookup};
 use super::kinds::{Kinds, Target};
-use crate::input::Object;
+use crate::input::{Object, labels};
 use crate::model::catalogue::Resource;
 
 /// What tells one stored object from all others, whatever its version.
@@ -105,6 +105,11 @@ impl<'a> Manifest<'a> {
         (json, faults)
     }
 
+    /// Whether it is a Job with no labels of its own, which takes its template's.
+    pub fn shares_labels(&self) -> bool {
+        self.target.resource.is("batch", "jobs") && labels(&self.object.json()).is_empty()
+    }
+
     /// Refuses a supplied object that no cluster could hold.
     pub fn check(&self) -> Result<()> {
         // One that a cluster gave may have fields that are newer than kb-rs.
@@ -133,6 +138,7 @@ impl<'a> Manifest<'a> {
             draw: self.draw,
             user: &Value::Null,
             custom_has_status: self.target.has_custom_status,
+            shares_labels: self.shares_labels(),
         };
         apiserver::prepare(resource, &mut json, None, &context);
         mark_stored(&mut json);

@@ -38,6 +38,8 @@ pub(super) struct Request<'a> {
     pub old_object: Value,
     pub origin: Origin,
     pub draw: Draw,
+    /// See [`Context::shares_labels`].
+    pub shares_labels: bool,
     /// Why a cluster's webhooks might be sent something else, if they might.
     pub gap: Option<String>,
     /// What was taken to be as in a fresh cluster, though the object names it.
@@ -73,6 +75,7 @@ impl<'a> Request<'a> {
             attributes,
             origin: Origin::Replay,
             draw: Draw(0),
+            shares_labels: false,
             gap: None,
             assumption: None,
         })
@@ -147,6 +150,7 @@ impl<'a> Request<'a> {
             draw: self.draw,
             user: &json!(self.attributes.user_info),
             custom_has_status: self.target.has_custom_status,
+            shares_labels: self.shares_labels,
         };
         let old = Some(&self.old_object).filter(|old| !old.is_null());
         apiserver::prepare(&self.target.resource, &mut self.object, old, &context);

@@ -17,7 +17,7 @@ use super::request::{Origin, Request};
 use super::review::{Attributes, User};
 use super::server::Server;
 use super::world::{Entry, World};
-use crate::input::{Object, text};
+use crate::input::{Object, labels, text};
 use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::is_built_in;
 use crate::model::exemption::OwnNames;
@@ -267,6 +267,7 @@ impl<'a> Trial<'a> {
                 operation,
                 &self.shape.user,
             ),
+            shares_labels: manifest.shares_labels(),
             gap: self.gap(&manifest, &old),
             target: manifest.target.clone(),
             object: new,
@@ -352,6 +353,7 @@ impl<'a> Trial<'a> {
         let target = self
             .kinds
             .find(text(&object["apiVersion"]), text(&object["kind"]), true)?;
+        let shares_labels = labels(&object).is_empty();
         target.decode(&mut object);
         target.apply_defaults(&mut object);
         let user = format!("system:serviceaccount:kube-system:{service_account}");
@@ -368,6 +370,7 @@ impl<'a> Trial<'a> {
             old_object: Value::Null,
             origin: Origin::Client,
             draw,
+            shares_labels,
             gap: None,
             assumption: None,
         };
