@@ -6,6 +6,7 @@ mod conditions;
 mod controllers;
 mod dev;
 mod fidelity;
+mod differential;
 mod inputs;
 mod running;
 mod signals;

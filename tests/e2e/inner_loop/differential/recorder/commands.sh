@@ -1,0 +1,1 @@
+kb-rs init --project-name recorder --domain example.com
