@@ -141,14 +141,15 @@ impl<'a> Manifest<'a> {
             shares_labels: self.shares_labels(),
         };
         apiserver::prepare(resource, &mut json, None, &context);
-        mark_stored(&mut json);
+        mark_stored(&self.target, &mut json);
         json_patch::merge(&mut json, &given);
         self.target.decode(&mut json);
         json
     }
 }
 
-/// Gives `object` what only storage gives it.
-pub(super) fn mark_stored(object: &mut Value) {
+/// Gives `object` what only storage gives it. Reading it back applies defaults once more.
+pub(super) fn mark_stored(target: &Target, object: &mut Value) {
+    target.apply_defaults(object);
     object["metadata"]["resourceVersion"] = "1".into();
 }

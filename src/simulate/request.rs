@@ -154,7 +154,10 @@ impl<'a> Request<'a> {
         };
         let old = Some(&self.old_object).filter(|old| !old.is_null());
         apiserver::prepare(&self.target.resource, &mut self.object, old, &context);
-        self.target.decode(&mut self.object);
+        // Decoding a custom resource would bring back the default of the status that was cleared.
+        if !self.target.has_custom_status {
+            self.target.decode(&mut self.object);
+        }
         self.attributes.name = text(&self.object["metadata"]["name"]).into();
     }
 }

@@ -323,7 +323,7 @@ impl<'a> Trial<'a> {
             is_stored && request.origin != Origin::Cluster && !request.attributes.dry_run;
         if has_effect && decision.verdict() == Verdict::Allowed {
             let entry = (!request.object.is_null()).then(|| {
-                mark_stored(&mut request.object);
+                mark_stored(&target, &mut request.object);
                 Entry::Admitted(request.object.to_string().into())
             });
             self.world.put(request.key(), &target, entry);

@@ -41,6 +41,12 @@ pub(super) fn apply(kind: &str, object: &mut Value) {
             object.each("status", |status| {
                 mirror_first(status, "podIP", "podIPs", "ip")
             });
+            let statuses =
+                "status.containerStatuses|initContainerStatuses|ephemeralContainerStatuses.*";
+            object.each(statuses, |status| {
+                round_up(status, "allocatedResources");
+                round_up(status, "resources.limits|requests");
+            });
         }
         "ResourceQuota" => round_up(object, "spec|status.hard|used"),
         "Secret" => {

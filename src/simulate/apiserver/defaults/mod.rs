@@ -154,15 +154,30 @@ const AUTOSCALER_SPEC: [&str; 2] = [
 
 /// The same for status fields.
 pub(super) const AUTOSCALER_STATUS: [&str; 2] = [
-    "autoscaling.alpha.kubernetes.io/current-metrics",
+    CURRENT_METRICS,
     "autoscaling.alpha.kubernetes.io/conditions",
 ];
+
+const CURRENT_METRICS: &str = "autoscaling.alpha.kubernetes.io/current-metrics";
 
 fn autoscaler_v1(autoscaler: &mut Value) {
     for key in AUTOSCALER_SPEC.into_iter().chain(AUTOSCALER_STATUS) {
         let text = autoscaler.at("metadata.annotations")[key].text("");
         if serde_json::from_str::<Value>(text).map_or(true, |kept| kept.lacks("")) {
             drop_annotations(autoscaler, &[key]);
+        }
+    }
+    if let Some(used) = autoscaler
+        .at("status.currentCPUUtilizationPercentage")
+        .as_i64()
+    {
+        // The way through the internal version, which has a list of metrics, leaves this behind.
+        let cpu =
+            json!({"name": "cpu", "currentAverageUtilization": used, "currentAverageValue": "0"});
+        let metrics = json!([{"type": "Resource", "resource": cpu}]).to_string();
+        let annotations = autoscaler.make("metadata.annotations");
+        if annotations[CURRENT_METRICS].is_null() {
+            annotations.put(CURRENT_METRICS, metrics);
         }
     }
     autoscaler.make("spec").fill("minReplicas", 1);
@@ -226,8 +241,8 @@ fn round_up(object: &mut Value, pattern: &str) {
             .into_iter()
             .flat_map(|list| list.values_mut())
         {
-            // Only these canonical forms can be finer.
-            if amount.text("").contains(['n', 'u', '-'])
+            // Only these spellings can be finer.
+            if amount.text("").contains(['n', 'u', '-', '.'])
                 && let Some(exact) = quantity(amount)
             {
                 *amount = exact.round_up_to_milli().to_string().into();
