@@ -49,13 +49,18 @@ impl Dev {
         }
     }
 
-    /// A client made from the `KUBECONFIG` that it prints.
-    pub fn api(&mut self) -> Api {
+    /// The `KUBECONFIG` that it prints.
+    pub fn kubeconfig(&mut self) -> PathBuf {
         const EXPORT: &str = "export KUBECONFIG=";
         self.wait_for(EXPORT, 1);
         let output = self.output();
         let quoted = output.lines().find_map(|line| line.strip_prefix(EXPORT));
-        let path = PathBuf::from(&shlex::split(quoted.unwrap()).unwrap()[0]);
+        PathBuf::from(&shlex::split(quoted.unwrap()).unwrap()[0])
+    }
+
+    /// A client made from that.
+    pub fn api(&mut self) -> Api {
+        let path = self.kubeconfig();
         let config = &documents(&fs::read_to_string(path).unwrap())[0];
         let text = |pointer| config.pointer(pointer).unwrap().as_str().unwrap();
         let authority = fs::read(text("/clusters/0/cluster/certificate-authority")).unwrap();

@@ -67,6 +67,11 @@ fn mask(value: &mut Value, name: &str, copied: &[String]) {
     match value {
         Value::Object(fields) => {
             fields.shift_remove("managedFields");
+            // These two come from the client: kubectl's own note, and the uid in its credentials.
+            fields.shift_remove("kubectl.kubernetes.io/last-applied-configuration");
+            if fields.contains_key("signerName") {
+                fields.shift_remove("uid");
+            }
             for (name, value) in fields {
                 mask(value, name, copied);
             }

@@ -16,9 +16,20 @@ const REFUSED_BY_PLUGINS: [&str; 7] = [
     "overhead",
 ];
 
+/// Fields that Kubernetes 1.34 drops and 1.36 keeps. `try` keeps them.
+const SWITCHED_ON_LATER: [&str; 4] = [
+    "spec.nodeAllocatableUpdatePeriodSeconds",
+    "spec.extendedResourceName",
+    "spec.behavior.scaleUp.tolerance",
+    "spec.behavior.scaleDown.tolerance",
+];
+
 /// `fixture` as mutators can be sent it: without the fields that are newer than the API server.
 pub fn decodable(real: &Real, mut fixture: Value) -> Value {
     fixture["metadata"] = json!({});
+    for path in SWITCHED_ON_LATER {
+        restore(&mut fixture, &Value::Null, &steps(path));
+    }
     if fixture["kind"] == "Pod" {
         let spec = fixture["spec"].as_object_mut().unwrap();
         spec.retain(|name, _| !REFUSED_BY_PLUGINS.contains(&name.as_str()));

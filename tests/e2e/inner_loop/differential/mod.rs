@@ -1,4 +1,6 @@
 //! Webhooks receive the same objects from `try` as from a real API server with its default plugins.
+//!
+//! Set `SEED` to a number to try other variations.
 
 mod calls;
 mod fixtures;
@@ -46,6 +48,10 @@ fn objects_in(path: &Path) -> Vec<Value> {
         _ => vec![document],
     };
     found.into_iter().flat_map(unpack).collect()
+}
+
+fn answer(reply: &Reply) -> String {
+    format!("{} {}", reply.status, reply.body["message"])
 }
 
 fn is_review(object: &Value) -> bool {
@@ -110,10 +116,12 @@ impl Trial {
                 cases.push(self.case(&varied, ["inject", ""][round % 2]));
             }
         }
-        self.compare(&cases, &[], Real::create);
+        self.compare(&cases, &[], |real| {
+            cases.iter().map(|it| answer(&real.create(it))).collect()
+        });
     }
 
-    /// Stores each of `objects`. Then replaces it with its manifest, or with an edit of what is stored.
+    /// Stores each of `objects`. Then applies its manifest again, or saves an edit of what is stored.
     fn update(&mut self, objects: &[Value], random: &mut Rng) {
         let (mut twice, mut stored, mut edited) = (Vec::new(), Vec::new(), Vec::new());
         let can_be_updated = |object: &&Value| {
@@ -128,7 +136,11 @@ impl Trial {
             }
             let mut second = case.clone();
             second["metadata"]["labels"]["edited"] = "yes".into();
-            twice.extend([case, second]);
+            second["metadata"]["annotations"]["edited"] = "yes".into();
+            // `kubectl apply` drops nulls itself, which other clients and `try` do not.
+if !case.to_string().contains(":null") {
+twice.extend([case, second]);
+}
 
             for round in 0..3 {
                 let case = self.case(object, "keep");
@@ -145,16 +157,14 @@ impl Trial {
                 edited.push(new);
             }
         }
-        self.compare(&twice, &[], |real, case| {
-            match case["metadata"]["labels"].get("edited") {
-                Some(_) => real.replace(case),
-                None => real.create(case),
-            }
+        self.compare(&twice, &[], |real| vec![real.apply(&twice); twice.len()]);
+        self.compare(&edited, &stored, |real| {
+            edited.iter().map(|it| answer(&real.replace(it))).collect()
         });
-        self.compare(&edited, &stored, Real::replace);
     }
 
-    fn compare(&mut self, cases: &[Value], old: &[Value], send: impl Fn(&Real, &Value) -> Reply) {
+    /// `send` gives `cases` to the API server, and returns what it said to each.
+    fn compare(&mut self, cases: &[Value], old: &[Value], send: impl Fn(&Real) -> Vec<String>) {
         calls::take(&self.records[0]);
         let [with, old, input] = [&self.supplied, old, cases].map(Manifest::of);
         let line = format!(
@@ -165,13 +175,13 @@ impl Trial {
             command(&self.project.root, &line).env("RECORD", &self.records[1]),
             "",
         );
-        let replies: Vec<_> = cases.iter().map(|case| send(&self.real, case)).collect();
+        let answers = send(&self.real);
         let [real, tried] = self.records.each_ref().map(|record| calls::take(record));
         assert!(!tried.is_empty(), "{}{}", ran.stdout, ran.stderr);
 
         // Of two manifests for one case, the later one counts.
-        let by_case = cases.iter().zip(replies).map(|it| (case_of(it.0), it));
-        for (name, (case, reply)) in by_case.collect::<BTreeMap<_, _>>() {
+        let by_case = cases.iter().zip(answers).map(|it| (case_of(it.0), it));
+        for (name, (case, answer)) in by_case.collect::<BTreeMap<_, _>>() {
             let [real, mut tried] =
                 [&real, &tried].map(|it| it.get(&name).map_or(&[][..], |it| it));
             let is_validated =
@@ -185,11 +195,12 @@ impl Trial {
             reached[1] += usize::from(is_validated(real));
 
             let mut found = Vec::new();
-            if real.len() != tried.len() {
-                let (real, tried, answer) = (real.len(), tried.len(), reply.status);
-                let message = reply.body["message"].as_str().unwrap_or_default();
+            // A cluster checks a custom resource's types after the mutators, and `try` before them.
+            let is_mistyped = tried.is_empty() && answer.contains("in body must be of type");
+            if real.len() != tried.len() && !is_mistyped {
+                let (real, tried) = (real.len(), tried.len());
                 found.push(format!(
-                    "the cluster made {real} calls, and try {tried}: {answer} {message:.150}"
+                    "the cluster made {real} calls, and try {tried}: {answer:.200}"
                 ));
             }
             for (real, tried) in real.iter().zip(tried) {
@@ -267,12 +278,12 @@ fn webhooks_receive_what_an_api_server_sends() {
         api.put(crd).unwrap();
     }
     eventually("the CRDs", || {
-        let kinds = Real::discover(api.clone()).kinds;
+        let kinds = Real::discover(&mut dev).kinds;
         minimal.iter().all(|it| kinds.contains_key(&kind_of(it)))
     });
     let mut trial = Trial {
         project,
-        real: Real::discover(api),
+        real: Real::discover(&mut dev),
         records,
         supplied: crds,
         namespace: "default",

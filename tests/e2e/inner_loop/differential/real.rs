@@ -1,14 +1,18 @@
 //! Sending objects of any kind to the real API server, as strictly as kubectl does.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use kb_rs::cluster::{Api, Reply};
 use serde_json::Value;
 
-use crate::support::items;
+use crate::inner_loop::list;
+use crate::inner_loop::running::Dev;
+use crate::support::{command, items, run};
 
 pub struct Real {
     pub api: Api,
+    kubeconfig: PathBuf,
     /// Discovery's entry for each `apiVersion` and `kind` that can be created.
     pub kinds: BTreeMap<(String, String), Value>,
 }
@@ -24,7 +28,8 @@ fn root(api_version: &str) -> String {
 }
 
 impl Real {
-    pub fn discover(api: Api) -> Self {
+    pub fn discover(dev: &mut Dev) -> Self {
+        let (api, kubeconfig) = (dev.api(), dev.kubeconfig());
         let groups = api.get("/apis").unwrap();
         let api_versions = (items(&groups["groups"]).iter())
             .flat_map(|group| items(&group["versions"]))
@@ -43,7 +48,11 @@ impl Real {
                 }
             }
         }
-        Self { api, kinds }
+        Self {
+            api,
+            kubeconfig,
+            kinds,
+        }
     }
 
     fn collection(&self, object: &Value) -> String {
@@ -71,6 +80,16 @@ impl Real {
     pub fn dry_run(&self, object: &Value) -> Reply {
         let path = self.collection(object) + "?fieldValidation=Strict&dryRun=All";
         self.api.post(&path, object).unwrap()
+    }
+
+    /// Runs `kubectl apply` on `objects`, and gives its complaints.
+    pub fn apply(&self, objects: &[Value]) -> String {
+        let folder = self.kubeconfig.parent().unwrap();
+        let mut kubectl = command(
+            folder,
+            "kubectl apply --validate=false --cache-dir cache -f -",
+        );
+        run(kubectl.env("KUBECONFIG", &self.kubeconfig), &list(objects)).stderr
     }
 
     /// As `kubectl replace` does it.

@@ -4,6 +4,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 const QUANTITY_LISTS: [&str; 6] = ["limits", "requests", "capacity", "hard", "max", "podFixed"];
+/// A cluster leaves these alone when they are empty. `try` cannot tell that from absent, and fills them.
+const DEFAULTED_IF_ABSENT: [&str; 2] = ["allocatable", "policies"];
 const SUFFIXES: [&str; 12] = [
     "", "", "n", "u", "m", "k", "M", "Ki", "Mi", "Gi", "e3", "E-2",
 ];
@@ -48,7 +50,7 @@ fn change_within(value: &mut Value, holds_quantities: bool, odds: usize, random:
                 2 => *value = zero(value),
                 _ => change_within(value, QUANTITY_LISTS.contains(&name.as_str()), odds, random),
             }
-            true
+            !(DEFAULTED_IF_ABSENT.contains(&name.as_str()) && size(value) == 1)
         }),
         _ => {}
     }
