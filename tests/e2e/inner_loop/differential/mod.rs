@@ -138,9 +138,9 @@ impl Trial {
             second["metadata"]["labels"]["edited"] = "yes".into();
             second["metadata"]["annotations"]["edited"] = "yes".into();
             // `kubectl apply` drops nulls itself, which other clients and `try` do not.
-if !case.to_string().contains(":null") {
-twice.extend([case, second]);
-}
+            if !case.to_string().contains(":null") {
+                twice.extend([case, second]);
+            }
 
             for round in 0..3 {
                 let case = self.case(object, "keep");
