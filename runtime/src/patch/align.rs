@@ -2,10 +2,10 @@
 //! Every pass takes time about linear in the size of the lists.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use super::leaves::{Leaves, identity};
+use super::leaves::{Leaves, identity, name};
 use super::snapshot::Node;
 
 /// A pairing of the items of an old and a new list.
@@ -14,33 +14,30 @@ pub(super) struct Alignment {
     pub(super) new_index: Vec<Option<usize>>,
     /// For each new item, its index in the old list.
     pub(super) old_index: Vec<Option<usize>>,
-    /// The old items that were paired by nothing but their place.
+    /// The old items that were paired by their place, among others that they could be.
     pub(super) guessed: Vec<usize>,
 }
 
 impl Alignment {
+    /// Pairs no two items that have different names.
     pub(super) fn of(old: &[Node<'_>], new: &[Node<'_>]) -> Self {
-        let mut aligner = Aligner {
-            old,
-            new,
-            pairs: Self {
-                new_index: vec![None; old.len()],
-                old_index: vec![None; new.len()],
-                guessed: Vec::new(),
-            },
+        let mut pairs = Self {
+            new_index: vec![None; old.len()],
+            old_index: vec![None; new.len()],
+            guessed: Vec::new(),
         };
         for pass in [
-            Aligner::pair_unmoved,
-            Aligner::pair_equal,
-            Aligner::pair_by_identity,
-            Aligner::pair_by_resemblance,
-            Aligner::pair_by_place,
+            Self::pair_unchanged,
+            Self::pair_by_identity,
+            Self::pair_by_resemblance,
+            Self::guess_by_place,
+            Self::guess_among_equals,
         ] {
-            if aligner.pairs.removed().next().is_some() && aligner.pairs.added().next().is_some() {
-                pass(&mut aligner);
+            if pairs.removed().next().is_some() && pairs.added().next().is_some() {
+                pass(&mut pairs, old, new);
             }
         }
-        aligner.pairs
+        pairs
     }
 
     /// The old items that have no partner.
@@ -61,6 +58,11 @@ impl Alignment {
         }
     }
 
+    /// Whether the paired items are in the same order in both lists.
+    pub(super) fn keeps_order(&self) -> bool {
+        self.new_index.iter().flatten().is_sorted()
+    }
+
     /// Pairs two items, unless either has a partner.
     fn pair(&mut self, old: usize, new: usize) {
         if self.new_index[old].is_none() && self.old_index[new].is_none() {
@@ -68,80 +70,31 @@ impl Alignment {
             self.old_index[new] = Some(old);
         }
     }
-}
 
-fn unpaired(partners: &[Option<usize>]) -> impl Iterator<Item = usize> {
-    (0..partners.len()).filter(|&index| partners[index].is_none())
-}
-
-struct Aligner<'a> {
-    old: &'a [Node<'a>],
-    new: &'a [Node<'a>],
-    pairs: Alignment,
-}
-
-impl Aligner<'_> {
-    /// Pairs equal items at the same index if the length is unchanged, else at the two ends.
-    fn pair_unmoved(&mut self) {
-        let from_start = (0..self.old.len()).zip(0..self.new.len());
-        let from_end = (0..self.old.len()).rev().zip((0..self.new.len()).rev());
-        let equal = |&(old, new): &(usize, usize)| self.old[old] == self.new[new];
-        let pair = |(old, new)| self.pairs.pair(old, new);
-        if self.old.len() == self.new.len() {
-            from_start.filter(equal).for_each(pair);
-        } else {
-            from_start
-                .take_while(equal)
-                .chain(from_end.take_while(equal))
-                .for_each(pair);
-        }
+    fn guess(&mut self, (old, new): (usize, usize)) {
+        self.pair(old, new);
+        self.guessed.push(old);
     }
 
-    fn pair_equal(&mut self) {
-        let mut waiting: HashMap<Node<'_>, VecDeque<usize>> = HashMap::new();
-        for old in self.pairs.removed() {
-            waiting.entry(self.old[old]).or_default().push_back(old);
-        }
-        for new in self.pairs.added().collect::<Vec<_>>() {
-            if let Some(old) = waiting
-                .get_mut(&self.new[new])
-                .and_then(VecDeque::pop_front)
-            {
-                self.pairs.pair(old, new);
-            }
-        }
+    /// Pairs equal items, if there are as many of them as before. Look-alikes keep their order.
+    fn pair_unchanged(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+        let groups = self.unpaired_by(|at| old[at], |at| new[at]);
+        in_even(groups).for_each(|(old, new)| self.pair(old, new));
     }
 
-    fn pair_by_identity(&mut self) {
-        let olds = sole_owners(
-            self.pairs
-                .removed()
-                .filter_map(|old| Some((identity(self.old[old])?, old))),
-        );
-        let news = sole_owners(
-            self.pairs
-                .added()
-                .filter_map(|new| Some((identity(self.new[new])?, new))),
-        );
+    fn pair_by_identity(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+        let [olds, news] = [old, new].map(|items| sole_owners(items, identity));
         for (identity, old) in olds {
             if let Some(&new) = news.get(&identity) {
-                self.pairs.pair(old, new);
+                self.pair(old, new);
             }
         }
     }
 
-    /// Pairs the items that share most leaves which no other unpaired item has.
-    fn pair_by_resemblance(&mut self) {
-        let olds = sole_owners(
-            self.pairs
-                .removed()
-                .flat_map(|old| owned_leaves(self.old, old)),
-        );
-        let news = sole_owners(
-            self.pairs
-                .added()
-                .flat_map(|new| owned_leaves(self.new, new)),
-        );
+    /// Among items of one identity, or of none, pairs those that share most leaves which no other
+    /// item has.
+    fn pair_by_resemblance(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+        let [olds, news] = [old, new].map(|items| sole_owners(items, |item| Leaves::of(item).0));
         let mut votes: BTreeMap<(usize, usize), usize> = BTreeMap::new();
         for (leaf, old) in olds {
             if let Some(&new) = news.get(&leaf) {
@@ -150,89 +103,99 @@ impl Aligner<'_> {
         }
         let mut candidates: Vec<_> = votes.into_iter().collect();
         candidates.sort_by_key(|(_, votes)| Reverse(*votes));
-        // Each item is weighed against its best candidate only, which keeps this pass linear.
-        let mut old_weighed = vec![false; self.old.len()];
-        let mut new_weighed = vec![false; self.new.len()];
+        let [were, are] =
+            [old, new].map(|items| Vec::from_iter(items.iter().map(|it| identity(*it))));
         for ((old, new), _) in candidates {
-            if !old_weighed[old] && !new_weighed[new] {
-                (old_weighed[old], new_weighed[new]) = (true, true);
-                if self.could_be_one_item(old, new) {
-                    self.pairs.pair(old, new);
-                }
+            if were[old] == are[new] {
+                self.pair(old, new);
             }
         }
     }
 
-    /// Pairs runs of unpaired items that follow the same item and are equally long.
-    fn pair_by_place(&mut self) {
-        let old_runs = runs(
-            (0..)
-                .zip(&self.pairs.new_index)
-                .map(|(old, new)| new.map(|_| old)),
+    /// Pairs items of one name, or of none, that follow the same item and are as many as before.
+    fn guess_by_place(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+        let [old_places, new_places] = self.places();
+        let groups = self.unpaired_by(
+            |at| (old_places[at], name(old[at])),
+            |at| (new_places[at], name(new[at])),
         );
-        let new_runs = runs(self.pairs.old_index.iter().copied());
-        for (predecessor, olds) in old_runs {
-            let Some(news) = new_runs
-                .get(&predecessor)
-                .filter(|news| news.len() == olds.len())
-            else {
-                continue;
-            };
-            for (&old, &new) in olds.iter().zip(news) {
-                if self.could_be_one_item(old, new) {
-                    self.pairs.pair(old, new);
-                    self.pairs.guessed.push(old);
-                }
-            }
-        }
+        in_even(groups).for_each(|pair| self.guess(pair));
     }
 
-    /// An item with another identity is another item, unless so much else is the same that it
-    /// was renamed.
-    fn could_be_one_item(&self, old: usize, new: usize) -> bool {
-        let (old, new) = (self.old[old], self.new[new]);
-        match (identity(old), identity(new)) {
-            (Some(was), Some(is)) if was != is => Leaves::of(old).resembles(&Leaves::of(new)),
-            _ => true,
-        }
+    fn guess_among_equals(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+        let groups = self.unpaired_by(|at| old[at], |at| new[at]).into_iter();
+        (groups.flat_map(|(olds, news)| olds.into_iter().zip(news)))
+            .for_each(|pair| self.guess(pair));
+    }
+
+    /// Pairs each item with one that is in its place and mostly the same. That may be the item
+    /// renamed or its replacement, so this is only for where the difference does not matter.
+    pub(super) fn guess_renamings(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+        let [old_places, new_places] = self.places();
+        let groups = self.unpaired_by(|at| old_places[at], |at| new_places[at]);
+        in_even(groups)
+            .filter(|&(was, is)| Leaves::of(old[was]).resembles(&Leaves::of(new[is])))
+            .for_each(|pair| self.guess(pair));
+    }
+
+    /// The unpaired items, grouped by a key for old and for new indexes.
+    fn unpaired_by<K: Hash + Eq>(
+        &self,
+        old_key: impl Fn(usize) -> K,
+        new_key: impl Fn(usize) -> K,
+    ) -> Vec<Group> {
+        let mut groups: HashMap<K, Group> = HashMap::new();
+        (self.removed()).for_each(|old| groups.entry(old_key(old)).or_default().0.push(old));
+        (self.added()).for_each(|new| groups.entry(new_key(new)).or_default().1.push(new));
+        groups.into_values().collect()
+    }
+
+    /// For each old and each new item, the old index of the last paired item up to it.
+    fn places(&self) -> [Vec<Option<usize>>; 2] {
+        let latest = |last: &mut Option<usize>, paired: Option<usize>| {
+            *last = paired.or(*last);
+            Some(*last)
+        };
+        let olds = (0..)
+            .zip(&self.new_index)
+            .map(|(old, new)| new.map(|_| old));
+        let news = self.old_index.iter().copied();
+        [
+            olds.scan(None, latest).collect(),
+            news.scan(None, latest).collect(),
+        ]
     }
 }
 
-fn owned_leaves(
-    items: &[Node<'_>],
-    index: usize,
-) -> impl Iterator<Item = (impl Hash + Eq + use<>, usize)> + use<> {
-    Leaves::of(items[index])
-        .0
+/// Old indexes and new indexes, each in order.
+type Group = (Vec<usize>, Vec<usize>);
+
+/// The pairs, in order, within each group that has as many new items as old ones.
+fn in_even(groups: Vec<Group>) -> impl Iterator<Item = (usize, usize)> {
+    let even = groups
         .into_iter()
-        .map(move |leaf| (leaf, index))
+        .filter(|(olds, news)| olds.len() == news.len());
+    even.flat_map(|(olds, news)| olds.into_iter().zip(news))
 }
 
-/// The traits that only one item has, with that item's index.
-fn sole_owners<T: Hash + Eq>(traits: impl Iterator<Item = (T, usize)>) -> HashMap<T, usize> {
+fn unpaired(partners: &[Option<usize>]) -> impl Iterator<Item = usize> {
+    (0..partners.len()).filter(|&index| partners[index].is_none())
+}
+
+/// The traits that only one of `items` has, with that item's index.
+fn sole_owners<'a, T: IntoIterator<Item: Hash + Eq>>(
+    items: &[Node<'a>],
+    traits: impl Fn(Node<'a>) -> T,
+) -> HashMap<T::Item, usize> {
     let mut owners = HashMap::new();
-    for (feature, index) in traits {
-        owners
-            .entry(feature)
-            .and_modify(|owner| *owner = None)
-            .or_insert(Some(index));
+    for (index, item) in items.iter().enumerate() {
+        for feature in traits(*item) {
+            let owner = owners.entry(feature).and_modify(|owner| *owner = None);
+            owner.or_insert(Some(index));
+        }
     }
     owners
         .into_iter()
         .filter_map(|(feature, owner)| Some((feature, owner?)))
         .collect()
-}
-
-/// Groups the unpaired items by the paired item before them. `items` gives each paired item's
-/// old index.
-fn runs(items: impl Iterator<Item = Option<usize>>) -> BTreeMap<Option<usize>, Vec<usize>> {
-    let mut runs: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let mut predecessor = None;
-    for (index, paired) in items.enumerate() {
-        match paired {
-            Some(_) => predecessor = paired,
-            None => runs.entry(predecessor).or_default().push(index),
-        }
-    }
-    runs
 }

@@ -4,12 +4,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::snapshot::{Kind, Node};
 
-/// The members that identify an item in Kubernetes' lists, the most telling first.
-const IDENTITY_KEYS: [&str; 12] = [
+/// The members that name an item in Kubernetes' lists, the most telling first.
+const NAME_KEYS: [&str; 12] = [
+    "name",
     "mountPath",
     "devicePath",
     "uid",
-    "name",
     "containerPort",
     "port",
     "key",
@@ -19,22 +19,34 @@ const IDENTITY_KEYS: [&str; 12] = [
     "topologyKey",
     "host",
 ];
+/// How many of [`NAME_KEYS`] count together, as one volume may be mounted at several paths.
+const JOINT_KEYS: usize = 4;
 
-/// The key and value of the member that says which item this is.
-pub(super) fn identity(item: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    if item.kind() != Kind::Object {
-        return None;
-    }
-    let rank = |key: Node<'_>| {
-        IDENTITY_KEYS
-            .iter()
-            .position(|known| known.as_bytes() == key.bytes())
-    };
-    item.members()
+/// The key and value of the member that names an item.
+pub(super) type Name<'a> = (Node<'a>, Node<'a>);
+
+fn names(item: Node<'_>) -> impl Iterator<Item = (usize, Name<'_>)> {
+    let rank = |key: Node<'_>| NAME_KEYS.iter().position(|it| it.as_bytes() == key.bytes());
+    let members = item.members().filter(move |_| item.kind() == Kind::Object);
+    members
         .filter(|(_, value)| !value.is_container())
-        .filter_map(|member| Some((rank(member.0)?, member)))
-        .min_by_key(|(rank, _)| *rank)
-        .map(|(_, member)| member)
+        .filter_map(move |member| Some((rank(member.0)?, member)))
+}
+
+/// What names `item`. Other items of its list may have the same name.
+pub(super) fn name(item: Node<'_>) -> Option<Name<'_>> {
+    let best = names(item).min_by_key(|(rank, _)| *rank);
+    best.map(|(_, name)| name)
+}
+
+/// The name of `item`, and all else that says which item it is.
+pub(super) fn identity(item: Node<'_>) -> Option<[Option<Name<'_>>; JOINT_KEYS]> {
+    let mut identity = [None; JOINT_KEYS];
+    identity[0] = Some(name(item)?);
+    for (rank, name) in names(item).filter(|(rank, _)| *rank < JOINT_KEYS) {
+        identity[rank] = Some(name);
+    }
+    Some(identity)
 }
 
 /// A scalar or an empty container, and where it is in its item, both hashed.

@@ -1,9 +1,9 @@
 //! Patches a list so that what the type does not know of an item stays with that item.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::align::Alignment;
-use super::leaves::identity;
+use super::leaves::{Leaves, name};
 use super::operations::{Operations, Step};
 use super::origins::Origins;
 use super::rearrange::{Item, rearrange};
@@ -20,12 +20,16 @@ pub(super) fn diff(
     after: Node<'_>,
     sent: Text<'_>,
 ) -> Result<(), PatchError> {
-    // Appending needs to know nothing of what was sent.
+    // Appending needs to know nothing of what was sent. A copy of the last item, though, might
+    // have been inserted before it.
     if after.bytes().starts_with(before.bytes()) {
-        for item in after.items().skip(before.items().count()) {
-            operations.at(Step::End, |end| end.add(item));
+        let (last, added) = (before.items().last(), || {
+            after.items().skip(before.items().count())
+        });
+        if !added().any(|item| Some(item) == last) {
+            added().for_each(|item| operations.at(Step::End, |end| end.add(item)));
+            return Ok(());
         }
-        return Ok(());
     }
 
     let mut memory = DECODED_VALUES.reservation();
@@ -42,14 +46,18 @@ pub(super) fn diff(
         // An item's place says nothing when the type chooses it.
         alignment.forget_guesses();
     }
-    let edit = Edit {
+    let mut edit = Edit {
         before,
         after,
         alignment,
         origins,
     };
     if edit.is_ambiguous() {
-        return Err(operations.ambiguous());
+        let has_names = edit.before.iter().all(|item| name(*item).is_some());
+        return Err(operations.ambiguous(has_names));
+    }
+    if edit.origins.in_order() {
+        edit.alignment.guess_renamings(&edit.before, &edit.after);
     }
     // Items are edited first, while they are still at the indexes that they were sent at.
     for (index, sent_item) in sent.iter().enumerate() {
@@ -114,7 +122,7 @@ impl<'a> Edit<'a> {
     fn is_ambiguous(&self) -> bool {
         self.origins.doubtful
             || self.changes_item_of_unknown_origin()
-            || self.removes_one_of_lookalikes()
+            || self.rests_on_a_doubtful_guess()
             || self.may_have_edited_a_removed_item()
     }
 
@@ -126,28 +134,53 @@ impl<'a> Edit<'a> {
         })
     }
 
-    fn removes_one_of_lookalikes(&self) -> bool {
-        let removed: HashMap<_, _> = self
+    /// A guess by place holds only while nothing moved, and no item of that name came or went.
+    fn rests_on_a_doubtful_guess(&self) -> bool {
+        let added: HashSet<_> = self
             .alignment
-            .removed()
-            .map(|old| (self.before[old], old))
+            .added()
+            .map(|new| name(self.after[new]))
             .collect();
-        self.alignment.old_index.iter().flatten().any(|&kept| {
-            removed.get(&self.before[kept]).is_some_and(|&twin| {
-                (self.origins.has_unknown_fields(kept) || self.origins.has_unknown_fields(twin))
-                    && self.origins.were_distinct(kept, twin)
-            })
+        let mut namesakes: HashMap<_, Vec<usize>> = HashMap::new();
+        for &old in &self.alignment.guessed {
+            namesakes
+                .entry(name(self.before[old]))
+                .or_default()
+                .push(old);
+        }
+        for old in self.alignment.removed() {
+            namesakes
+                .entry(name(self.before[old]))
+                .and_modify(|olds| olds.push(old));
+        }
+        let is_reordered = !self.alignment.keeps_order();
+        namesakes.iter().any(|(name, olds)| {
+            let is_choice = is_reordered
+                || olds
+                    .iter()
+                    .any(|&old| self.alignment.new_index[old].is_none());
+            let are_distinct = olds
+                .iter()
+                .any(|&old| self.origins.were_distinct(old, olds[0]));
+            let is_doubtful = added.contains(name) || (is_choice && are_distinct);
+            is_doubtful && olds.iter().any(|&old| self.origins.has_unknown_fields(old))
         })
     }
 
-    /// An item that seems removed may be one that seems new, if it has no identity, or has
-    /// nothing else by which to tell a renaming.
+    /// An item that seems removed may be one that seems new, renamed: if the two have anything in
+    /// common, or if it has no name, or nothing but one. Its unknown fields go only in one case.
     fn may_have_edited_a_removed_item(&self) -> bool {
+        let added = self.alignment.added();
+        let leaves: HashSet<_> = added
+            .flat_map(|new| Leaves::of(self.after[new]).0)
+            .collect();
         self.alignment.added().next().is_some()
             && self.alignment.removed().any(|old| {
-                let item = self.before[old];
+                let (item, own) = (self.before[old], Leaves::of(self.before[old]).0);
                 self.origins.has_unknown_fields(old)
-                    && (identity(item).is_none() || item.members().count() == 1)
+                    && (name(item).is_none()
+                        || own.len() == 1
+                        || own.iter().any(|it| leaves.contains(it)))
             })
     }
 }

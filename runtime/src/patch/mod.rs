@@ -45,7 +45,11 @@ pub(crate) enum PatchError {
     Unreadable(DecodeError),
     /// Items of the list at this pointer cannot be told apart, and a wrong guess would lose
     /// fields or give them to another item.
-    Ambiguous(String),
+    Ambiguous {
+        pointer: String,
+        /// Whether the items' type has a field such as `name` already.
+        has_names: bool,
+    },
 }
 
 impl From<DecodeError> for PatchError {
@@ -59,12 +63,22 @@ impl fmt::Display for PatchError {
         match self {
             Self::Unserializable => f.write_str("the handler's type does not serialise to JSON"),
             Self::Unreadable(error) => error.fmt(f),
-            Self::Ambiguous(pointer) => write!(
-                f,
-                "cannot tell which items of {pointer} the handler kept, and they have fields \
-                 that its type does not name; add fields that identify an item, such as `name`, \
-                 to the item's type"
-            ),
+            Self::Ambiguous { pointer, has_names } => {
+                write!(
+                    f,
+                    "cannot tell which items of {pointer} the handler kept, and they have fields \
+                     that its type does not name; "
+                )?;
+                if !has_names {
+                    f.write_str(
+                        "give the item's type a field that identifies it, such as `name`, or ",
+                    )?;
+                }
+                f.write_str(
+                    "let each item carry its other fields, by adding `#[serde(flatten)] rest: \
+                     serde_json::Map<String, serde_json::Value>` to its type",
+                )
+            }
         }
     }
 }

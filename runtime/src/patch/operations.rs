@@ -87,8 +87,11 @@ impl Operations {
     }
 
     /// The error for the current list.
-    pub(super) fn ambiguous(&self) -> PatchError {
-        PatchError::Ambiguous(self.pointer.clone())
+    pub(super) fn ambiguous(&self, has_names: bool) -> PatchError {
+        PatchError::Ambiguous {
+            pointer: self.pointer.clone(),
+            has_names,
+        }
     }
 
     pub(super) fn finish(mut self) -> Option<Vec<u8>> {

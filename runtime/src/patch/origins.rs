@@ -117,7 +117,8 @@ impl Origins {
             .zip(decoded.iter().copied())
             .filter(|&(index, _): &(usize, _)| self.sent_indexes[index].is_empty())
             .unzip();
-        let alignment = Alignment::of(&olds, &news);
+        let mut alignment = Alignment::of(&olds, &news);
+        alignment.guess_renamings(&olds, &news);
         for (old, new) in alignment.new_index.iter().enumerate() {
             if let Some(new) = *new {
                 self.pair(sent_left[old], decoded_left[new]);

@@ -18,6 +18,7 @@ mod decoding;
 mod failures;
 mod fixtures;
 mod manifest;
+mod patch_identity;
 mod patch_properties;
 mod patches;
 mod requests;

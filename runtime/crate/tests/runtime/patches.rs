@@ -112,10 +112,13 @@ fn a_rotation_is_one_move() {
 }
 
 #[test]
-fn a_renamed_item_keeps_its_unknown_fields() {
-    let outcome = edited_pod(three_containers(), |spec| {
-        spec.containers[1].name = "renamed".into()
-    });
+fn a_renaming_is_patched_only_if_it_need_not_be_told_from_a_replacement() {
+    let rename = |spec: &mut PodSpec| spec.containers[1].name = "renamed".into();
+    let failed = edited_pod(three_containers(), rename);
+    failed.assert_failed("cannot tell which items of /spec/containers");
+    assert!(!failed.message().unwrap().contains("`name`"), "{failed}");
+    let known = json!({"containers": [{"name": "a", "image": "x"}, {"name": "b", "image": "x"}]});
+    let outcome = edited_pod(known, rename);
     assert_patch(
         outcome,
         json!([{"op": "replace", "path": "/spec/containers/1/name", "value": "renamed"}]),
@@ -147,6 +150,64 @@ fn mounts_of_one_volume_are_told_apart_by_path() {
         outcome,
         json!({"containers": [{"name": "a", "volumeMounts": left}]}),
     );
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Partial {
+    name: String,
+    mount_path: Option<String>,
+    image: Option<String>,
+}
+
+#[test]
+fn lookalikes_keep_their_order_in_a_sort() {
+    let from = |secret| json!({"name": "DB", "valueFrom": {"secretKeyRef": {"name": secret}}});
+    let outcome = edited_spec(
+        json!([from("a"), from("b"), {"name": "A"}]),
+        |env: &mut Vec<Partial>| env.sort_by(|one, other| one.name.cmp(&other.name)),
+    );
+    assert_spec(outcome, json!([{"name": "A"}, from("a"), from("b")]));
+}
+
+#[test]
+fn a_mount_that_takes_anothers_path_keeps_its_own_fields() {
+    let mounts = |old, new| json!([{"name": "old", "mountPath": old, "readOnly": true}, {"name": "new", "mountPath": new, "subPath": "v2"}]);
+    let outcome = edited_spec(mounts("/data", "/data-new"), |mounts: &mut Vec<Partial>| {
+        mounts[0].mount_path = Some("/data-old".into());
+        mounts[1].mount_path = Some("/data".into());
+    });
+    assert_spec(outcome, mounts("/data-old", "/data"));
+}
+
+#[test]
+fn a_new_container_never_inherits_from_one_with_the_same_image() {
+    #[derive(Deserialize, Serialize)]
+    struct Whole {
+        name: String,
+        image: String,
+        #[serde(flatten)]
+        rest: serde_json::Map<String, Value>,
+    }
+    let sent = json!([{"name": "debug", "image": "x", "securityContext": {"privileged": true}}]);
+    let outcome = edited_spec(sent.clone(), |containers: &mut Vec<Partial>| {
+        let image = containers.remove(0).image;
+        containers.push(Partial {
+            name: "logger".into(),
+            image,
+            ..Partial::default()
+        });
+    });
+    outcome.assert_failed("by adding `#[serde(flatten)] rest: serde_json::Map");
+    let outcome = edited_spec(sent, |containers: &mut Vec<Whole>| {
+        let image = containers.remove(0).image;
+        containers.push(Whole {
+            name: "logger".into(),
+            image,
+            rest: Default::default(),
+        });
+    });
+    assert_spec(outcome, json!([{"name": "logger", "image": "x"}]));
 }
 
 #[derive(Deserialize, Serialize)]
