@@ -17,6 +17,7 @@ kustomize kustomize
 helm kubernetes-helm>=4
 actionlint actionlint
 shellcheck shellcheck
+strace strace
 LIST
 [[ ${#packages[@]} -gt 0 ]] || exit 0
 

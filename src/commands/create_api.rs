@@ -74,12 +74,12 @@ impl CreateApi {
         let builds = self.make != Some(false) && !self.writing.dry_run;
         let mut crds = project.plan();
         if builds {
-            let applied = plan.apply()?;
+            let mut applied = plan.apply()?;
             generate::plan_from_types(&mut crds, settings, &blueprint).context(
                 "the CRD could not be written, so nothing was added; pass --make=false to add the \
                  types without building",
             )?;
-            self.writing.apply(&crds)?;
+            applied.add(&crds)?;
             applied.keep();
         } else {
             self.writing.apply(&plan)?;

@@ -29,7 +29,7 @@ impl DeleteWebhook {
         let project = Project::find_current()?;
         let settings = &project.settings;
         let mut plan = project.plan();
-        let before = generate::read_blueprint(&plan, settings)?;
+        let (before, faults) = generate::read_sound_part(&plan, settings)?;
         let imported = self.selection.imported()?.map(|imported| imported.resource);
         let resources: Vec<_> = self
             .selection
@@ -38,13 +38,14 @@ impl DeleteWebhook {
             .map(|found| found.resource)
             .collect();
 
-        let mut removal = Removal::new(&before);
+        let mut removal = Removal::new(&before, faults);
         for identity in self.selection.identities(&resources)? {
             removal.handler(&identity, settings);
         }
         if self.selection.converts() {
             removal.conversions(selection::hub(&resources)?, &self.selection.spoke);
         }
+        let removed = removal.webhooks();
         removal.plan(&mut plan, self.force)?;
         let after = generate::plan_from_markers(&mut plan, settings)?;
         self.writing.apply(&plan)?;
@@ -54,7 +55,7 @@ impl DeleteWebhook {
             ));
         }
 
-        for each in removal.webhooks() {
+        for each in removed {
             say!(
                 "Removing {} {}, at {}",
                 each.phase,

@@ -9,6 +9,7 @@ use super::{Outcome, Switch};
 use crate::console::{self, BOLD};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
+use crate::plan::undo_unfinished;
 use crate::project::{Project, dependencies, new, settings_file};
 use crate::say;
 
@@ -65,6 +66,7 @@ impl Init {
         let root = dunce::canonicalize(given)
             .or_else(|_| std::path::absolute(given))
             .with_context(|| format!("cannot find the folder {}", given.display()))?;
+        undo_unfinished(&root)?;
         if root.join(settings_file::PATH).is_file() {
             let project = Project::open(&root)?;
             ensure!(

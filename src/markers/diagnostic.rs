@@ -172,7 +172,8 @@ impl Report {
             .count()
     }
 
-    pub(super) fn has_errors(&self) -> bool {
+    /// Whether any problem is more than a warning.
+    pub fn has_errors(&self) -> bool {
         self.error_count() > 0
     }
 

@@ -44,6 +44,14 @@ struct Scanned<'a> {
 
 /// Reads `sources`, every `.rs` file under `src/`. A success comes with its warnings.
 pub fn read(sources: &[SourceFile], settings: &Settings) -> Result<(Blueprint, Report), Report> {
+    match read_sound_part(sources, settings) {
+        (_, report) if report.has_errors() => Err(report),
+        read => Ok(read),
+    }
+}
+
+/// As [`read`], but leaves out whatever has an error, and reports that beside the warnings.
+pub fn read_sound_part(sources: &[SourceFile], settings: &Settings) -> (Blueprint, Report) {
     let mut report = Report::default();
     let files: Vec<_> = sources
         .iter()
@@ -87,11 +95,7 @@ pub fn read(sources: &[SourceFile], settings: &Settings) -> Result<(Blueprint, R
     blueprint
         .registrations
         .sort_by(|a, b| (a.phase, &a.webhook.name).cmp(&(b.phase, &b.webhook.name)));
-    if report.has_errors() {
-        Err(report)
-    } else {
-        Ok((blueprint, report))
-    }
+    (blueprint, report)
 }
 
 fn scan<'a>(source: &'a SourceFile, report: &mut Report) -> Option<Scanned<'a>> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use diffy::{ConflictStyle, MergeOptions};
 
 use super::{Files, Plan};
@@ -29,6 +29,10 @@ fn base_path(path: &str) -> String {
     format!("{BASE_FOLDER}/{path}{BASE_SUFFIX}")
 }
 
+fn has_conflict(text: &str) -> bool {
+    (text.lines()).any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
+}
+
 impl Plan {
     /// `path` as kb-rs last rendered it.
     pub fn base(&self, path: &str) -> Result<Option<String>> {
@@ -40,6 +44,30 @@ impl Plan {
         self.write(&base_path(path), DISOWNED)
     }
 
+    /// Merging into conflict markers would nest them, and a second run would seem to have succeeded.
+    fn refuse_conflicts(&self, paths: &BTreeSet<&str>) -> Result<()> {
+        let mut unresolved = Vec::new();
+        for path in paths {
+            if self.base(path)?.as_deref() != Some(DISOWNED) {
+                unresolved.extend([path.to_string(), base_path(path)]);
+            }
+        }
+        // A file that cannot be read is reported if the merge needs it.
+        unresolved.retain(|path| {
+            self.read(path)
+                .ok()
+                .flatten()
+                .is_some_and(|it| has_conflict(&it))
+        });
+        ensure!(
+            unresolved.is_empty(),
+            "there are unresolved conflicts in {}; keep one side at each `<<<<<<<`, delete the \
+             markers, and run this again",
+            unresolved.join(", ")
+        );
+        Ok(())
+    }
+
     /// Carries the difference between the recorded bases and `rendered` into the user's files.
     pub fn merge(&mut self, rendered: &Files) -> Result<Merged> {
         let recorded = self.files_under(BASE_FOLDER)?;
@@ -49,6 +77,7 @@ impl Plan {
         let paths: BTreeSet<_> = recorded
             .chain(rendered.keys().map(String::as_str))
             .collect();
+        self.refuse_conflicts(&paths)?;
         let mut merged = Merged::default();
         for path in paths {
             let (base, new) = (self.base(path)?, rendered.get(path));

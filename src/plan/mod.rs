@@ -10,7 +10,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use apply::Applied;
+pub use apply::{Applied, undo_unfinished};
 pub use lock::{LOCK_FILE, Lock};
 pub use merge::Merged;
 use walkdir::WalkDir;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::{Project, cargo, marker_record, settings_file};
-use crate::markers::{self, SourceFile};
+use crate::markers::{self, Report, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::{Placement, Settings};
 use crate::plan::Plan;
@@ -32,6 +32,11 @@ fn sources(plan: &Plan) -> Result<Vec<SourceFile>> {
 /// Reads the markers as `plan` will leave them, without showing warnings.
 pub fn read_blueprint(plan: &Plan, settings: &Settings) -> Result<Blueprint> {
     Ok(markers::read(&sources(plan)?, settings)?.0)
+}
+
+/// As [`read_blueprint`], for a command that may be about to remove the markers that have errors.
+pub fn read_sound_part(plan: &Plan, settings: &Settings) -> Result<(Blueprint, Report)> {
+    Ok(markers::read_sound_part(&sources(plan)?, settings))
 }
 
 /// Plans routes and manifests from the markers, and shows their warnings. Never runs cargo.

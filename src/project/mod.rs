@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::model::settings::Settings;
-use crate::plan::{Lock, Plan};
+use crate::plan::{Lock, Plan, undo_unfinished};
 
 /// An open project. No other kb-rs command works on it until this is dropped.
 #[derive(Debug)]
@@ -60,10 +60,13 @@ impl Project {
                     .unwrap_or_default(),
             )
         };
+        undo_unfinished(root)?;
         read()?;
         let lock = Lock::acquire(root, || {
             crate::console::note("waiting for another kb-rs command in this project")
         })?;
+        // The command that was waited for may have been killed.
+        undo_unfinished(root)?;
         Ok(Self {
             root: root.to_owned(),
             settings: read()?,

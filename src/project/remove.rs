@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::add::Spoke;
 use super::stubs;
+use crate::markers::Report;
 use crate::model::blueprint::{Blueprint, Conversion, Registration};
 use crate::model::catalogue::Resource;
 use crate::model::settings::Settings;
@@ -23,18 +24,33 @@ fn function_of(conversion: &Conversion) -> Function<'_> {
     (&conversion.place.file, &conversion.function)
 }
 
+/// How many runs of comment lines in `source` hold a webhook's marker, well-formed or not.
+fn marker_blocks(source: &str) -> usize {
+    let lines: Vec<_> = source.lines().map(str::trim).collect();
+    let blocks = lines.split(|line| !line.starts_with("//"));
+    blocks
+        .filter(|block| block.iter().any(|line| line.contains("+kubebuilder:web")))
+        .count()
+}
+
 /// The functions to delete from a project, each with its file.
 pub struct Removal<'a> {
     blueprint: &'a Blueprint,
     doomed: BTreeSet<Function<'a>>,
+    /// What is wrong with the markers. The blueprint lacks the handlers that have such a fault.
+    faults: Report,
+    /// The files that `create webhook` gives the handlers that the blueprint lacks.
+    unfound: BTreeSet<String>,
 }
 
 impl<'a> Removal<'a> {
     /// Nothing yet.
-    pub fn new(blueprint: &'a Blueprint) -> Self {
+    pub fn new(blueprint: &'a Blueprint, faults: Report) -> Self {
         Self {
             blueprint,
+            faults,
             doomed: BTreeSet::new(),
+            unfound: BTreeSet::new(),
         }
     }
 
@@ -45,7 +61,11 @@ impl<'a> Removal<'a> {
             || (self.blueprint.registrations.iter()).filter(|it| it.phase == identity.phase);
         let found = (candidates().find(|each| each.webhook.name == name))
             .or_else(|| candidates().find(|each| each.place.file == file));
-        self.doomed.extend(found.map(handler_of));
+        match found {
+            Some(found) => _ = self.doomed.insert(handler_of(found)),
+            None if self.faults.has_errors() => _ = self.unfound.insert(file),
+            None => {}
+        }
     }
 
     /// Adds the conversions of `spokes`, or with none, of every spoke of the kind.
@@ -57,18 +77,35 @@ impl<'a> Removal<'a> {
     }
 
     /// The webhooks that go with the handlers.
-    pub fn webhooks(&self) -> impl Iterator<Item = &'a Registration> {
-        (self.blueprint.registrations.iter()).filter(|each| self.doomed.contains(&handler_of(each)))
+    pub fn webhooks(&self) -> Vec<&'a Registration> {
+        let all = self.blueprint.registrations.iter();
+        all.filter(|each| self.doomed.contains(&handler_of(each)))
+            .collect()
     }
 
     /// Plans the deletion of the files. An edited one is given up only with `force`.
-    pub fn plan(&self, plan: &mut Plan, force: bool) -> Result<()> {
+    pub fn plan(self, plan: &mut Plan, force: bool) -> Result<()> {
+        let mut files: Vec<_> = self.doomed.iter().map(|(file, _)| *file).collect();
+        for file in &self.unfound {
+            files.extend(plan.read(file)?.map(|_| file.as_str()));
+        }
+        if self.faults.has_errors() {
+            // A faulty marker may hide a second handler in a file that is to go.
+            let mut hides_handler = false;
+            for file in &files {
+                let expected = files.iter().filter(|other| *other == file).count();
+                hides_handler |= marker_blocks(&plan.read(file)?.unwrap_or_default()) > expected;
+            }
+            if hides_handler || files.is_empty() {
+                return Err(self.faults.into());
+            }
+        }
         ensure!(
-            !self.doomed.is_empty(),
+            !files.is_empty(),
             "this project has no such webhook; `kb-rs list` shows those that it has, and a \
              handler made with --name needs it here too"
         );
-        let files: BTreeSet<_> = self.doomed.iter().map(|(file, _)| *file).collect();
+        let files = BTreeSet::from_iter(files);
         let bystander = (self.blueprint.registrations.iter().map(handler_of))
             .chain(self.blueprint.conversions.iter().map(function_of))
             .find(|function| files.contains(function.0) && !self.doomed.contains(function));

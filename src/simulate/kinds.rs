@@ -50,7 +50,7 @@ impl<'a> Target<'a> {
 
     /// Whether its defaults are unknown.
     pub fn lacks_crd(&self) -> bool {
-        self.form.is_none() && !is_built_in(&self.resource.group)
+        self.form.is_none()
     }
 
     /// Leaves `object` as the API server would write it after reading it.

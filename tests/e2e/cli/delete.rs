@@ -48,3 +48,33 @@ fn a_file_that_holds_another_handler_is_not_deleted() {
         "also holds `webhooks::mutate_core_v1_pod::validate`",
     );
 }
+
+#[test]
+fn a_faulty_marker_does_not_protect_its_own_handler() {
+    let project = Project::init("hooks", "");
+    let [mutator, validator] =
+        ["mutate", "validate"].map(|it| format!("src/webhooks/{it}_core_v1_pod.rs"));
+    for (from, to) in [
+        ("verbs=create", "verbs=crate"),
+        (":webhook:", ":webhok:"),
+        ("Verdict {", "Verdict {{"),
+    ] {
+        project.ok("kb-rs create webhook --kind Pod");
+        project.replace(&validator, from, to);
+        project.refuses("kb-rs delete webhook --kind Pod", "pass --force");
+        project.refuses(
+            "kb-rs delete webhook --kind Pod --defaulting --force",
+            &validator,
+        );
+        project.ok("kb-rs delete webhook --kind Pod --programmatic-validation --force");
+        assert!(!project.has(&validator) && project.has(&mutator));
+        assert_eq!(project.webhooks().len(), 1);
+    }
+
+    let hidden = project
+        .read(&mutator)
+        .replace("verbs=create", "verbs=crate")
+        .replace("fn mutate", "fn other");
+    project.write(&mutator, project.read(&mutator) + &hidden);
+    project.refuses("kb-rs delete webhook --kind Pod --force", "crate");
+}

@@ -47,6 +47,83 @@ fn a_failure_among_the_renames_takes_back_the_earlier_ones() {
     assert_eq!(project.tree(), before);
 }
 
+/// Runs `line` until its `count`th rename, and kills it there. Says whether it got that far.
+fn killed_at(project: &Project, line: &str, count: usize) -> bool {
+    let calls = "rename,renameat,renameat2";
+    let inject = format!("-e trace={calls} -e inject={calls}:signal=KILL:when={count}");
+    project
+        .run(&format!("strace -f -o /dev/null {inject} {line}"))
+        .status
+        != 0
+}
+
+#[test]
+fn the_next_command_undoes_one_that_was_killed() {
+    needs!("strace");
+    let line = "kb-rs edit --certs cert-manager --helm --webhook-port 10250";
+    let project = Project::init("hooks", "");
+    project.ok("kb-rs create webhook --kind Pod");
+    project.write("Makefile", project.read("Makefile") + "# mine\n");
+    let (before, mut count) = (project.tree(), 1);
+    let mut seen = Vec::new();
+    while killed_at(&project, line, count) {
+        seen.push(project.tree());
+        assert_contains(
+            &project.run("kb-rs generate --check").exits(0).stderr,
+            "has now been undone",
+        );
+        assert!(project.tree() == before, "killed at rename {count}");
+        count += 1;
+    }
+    assert!(count > 10, "it was killed only {count} times");
+    let after = project.tree();
+    for path in before.keys().filter(|path| after.contains_key(*path)) {
+        assert!(
+            seen.iter().all(|tree| tree.contains_key(path)),
+            "{path} was absent"
+        );
+    }
+}
+
+#[test]
+fn an_undo_spares_later_edits_and_can_itself_be_killed() {
+    needs!("strace");
+    let project = Project::empty("hooks");
+    assert!(killed_at(&project, "kb-rs init", 20));
+    project.ok("kb-rs init");
+    let before = project.tree();
+    let line = "kb-rs edit --webhook-port 10250";
+    let mut count = 1;
+    while killed_at(&project, line, count) && !project.read("PROJECT").contains("10250") {
+        project.ok("kb-rs list");
+        count += 1;
+    }
+    let edited = project.read("Makefile") + "# mine\n";
+    project.write("Makefile", &edited);
+    assert!(killed_at(&project, "kb-rs list", 2));
+    project.ok("kb-rs list");
+    assert_eq!(project.read("Makefile"), edited);
+    project.write("Makefile", &before["Makefile"]);
+    assert!(project.tree() == before);
+}
+
+#[test]
+fn edit_and_update_refuse_unresolved_conflicts() {
+    let project = Project::init("hooks", "");
+    project.replace("Makefile", "--webhook-port=9443", "--webhook-port=1234");
+    project.run("kb-rs edit --webhook-port 10250").exits(1);
+    for line in [
+        "kb-rs edit --webhook-port 10251",
+        "kb-rs edit",
+        "kb-rs update",
+    ] {
+        project.refuses(
+            line,
+            "there are unresolved conflicts in Makefile; keep one side",
+        );
+    }
+}
+
 #[test]
 fn ctrl_c_during_the_build_takes_back_create_api() {
     let project = Project::init("hooks", "");

@@ -95,10 +95,11 @@ fn rules_that_rest_on_defaults_get_the_clusters_verdict_from_try_and_dev() {
         cases.clone().map(|(object, _)| object),
     );
     let script = tempfile::NamedTempFile::new().unwrap();
-    let objects = Manifest::of(&all);
+    // Not a `List`, which kubectl would check whole before it sends any.
+    let objects = all.iter().map(Value::to_string).collect::<String>();
     let lines = format!(
         "kubectl create -f {crd} && kubectl wait --for=condition=Established -f {crd} || exit 3\n\
-         kubectl create -f {objects} 2>&1"
+         echo '{objects}' | kubectl create -f - 2>&1"
     );
     fs::write(&script, lines).unwrap();
     let in_cluster = run(command(&PROJECT, "kb-rs dev -- sh").arg(script.path()), "").exits(1);
