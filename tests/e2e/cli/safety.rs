@@ -130,10 +130,10 @@ fn ctrl_c_during_the_build_takes_back_create_api() {
     // This cargo presses Ctrl-C, which reaches kb-rs and cargo alike.
     project.write("../bin/cargo", "#!/bin/sh\nkill -INT $PPID $$\n");
     project.ok("chmod +x ../bin/cargo");
-    project.refuses(
-        "bash -c 'PATH=$PWD/../bin:$PATH exec kb-rs create api --group shop --kind Widget'",
-        "nothing was added",
-    );
+    let before = project.tree();
+    let line = "bash -c 'PATH=$PWD/../bin:$PATH exec kb-rs create api --group shop --kind Widget'";
+    project.run(line).exits(130);
+    assert!(project.tree() == before);
 }
 
 #[test]

@@ -39,11 +39,16 @@ impl Trace {
             .take_while(|call| call.starts_with('m'))
             .count();
         calls[mutators..].sort();
-        let labels = object["metadata"]["labels"].as_object().cloned();
+        let mut labels = object["metadata"]["labels"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        // A default, which `try` leaves out of the manifest. The calls show that webhooks saw it.
+        labels.remove("kubernetes.io/metadata.name");
         Self {
             calls,
             is_allowed,
-            labels: labels.unwrap_or_default().into(),
+            labels: labels.into(),
         }
     }
 

@@ -1,0 +1,215 @@
+//! Trying the objects of an input in order, each against the cluster that the earlier ones left.
+
+mod intake;
+mod workloads;
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::apiserver::Draw;
+use super::chain::Chain;
+use super::decision::{Decision, Finding, Given, Verdict};
+use super::kinds::Kinds;
+use super::manifest::{Key, Manifest, mark_stored};
+use super::request::{Origin, Request};
+use super::review::User;
+use super::server::Server;
+use super::world::{Entry, World};
+use crate::input::Object;
+use crate::model::blueprint::Blueprint;
+use crate::model::exemption::OwnNames;
+use crate::model::rule::Operation;
+
+/// Each object's own draw, and one for each descendant.
+const DRAWS_PER_OBJECT: usize = 3;
+
+/// What the flags say about every request.
+pub struct Shape {
+    /// By default, UPDATE for an object that has an earlier form, and CREATE for any other.
+    pub operation: Option<Operation>,
+    /// The namespace of objects that name none.
+    pub namespace: Option<String>,
+    /// Who asks.
+    pub user: User,
+}
+
+/// The objects of one run.
+pub struct Inputs {
+    /// Those to try.
+    pub tried: Vec<Object>,
+    /// Stored objects, which those of the same name update.
+    pub old: Vec<Object>,
+    /// What else the cluster holds. Of each kind here, it holds no others.
+    pub others: Vec<Object>,
+    /// Whether the cluster holds nothing else of any kind.
+    pub is_whole_cluster: bool,
+}
+
+/// A project that is built.
+pub struct Webhooks<'a> {
+    /// What its markers say.
+    pub blueprint: &'a Blueprint,
+    /// The names that it is installed under.
+    pub own_names: &'a OwnNames,
+    /// Its server.
+    pub binary: &'a Path,
+}
+
+/// A run, which gives one [`Finding`] for each object.
+pub struct Trial<'a> {
+    kinds: &'a Kinds<'a>,
+    shape: &'a Shape,
+    chain: Chain<'a>,
+    world: World<'a>,
+    queue: VecDeque<(Rc<Object>, Draw)>,
+    /// The last manifest of each object that is to be updated.
+    earlier: HashMap<Key, Manifest<'a>>,
+    repeated: HashSet<Key>,
+    /// Whether any webhook would see what a workload's controller creates.
+    follows_workloads: bool,
+}
+
+impl<'a> Trial<'a> {
+    /// Lays out the cluster, and starts the server.
+    pub fn start(
+        webhooks: &Webhooks<'a>,
+        kinds: &'a Kinds,
+        shape: &'a Shape,
+        inputs: Inputs,
+    ) -> Result<Self> {
+        let mut world = World::new(kinds, inputs.is_whole_cluster);
+        let mut draws = (0..).step_by(DRAWS_PER_OBJECT).map(Draw);
+        let manifest =
+            |object, draw| Manifest::new(object, kinds, shape.namespace.as_deref(), draw);
+        let supplied = |(object, draw): (Object, Draw)| -> Result<_> {
+            let source = object.source.clone();
+            let manifest = manifest(Rc::new(object), draw).context(source)?;
+            manifest.check()?;
+            Ok(manifest)
+        };
+        // Numbered first, so that what is supplied beside them does not change what they draw.
+        let queue: VecDeque<_> = inputs
+            .tried
+            .into_iter()
+            .map(Rc::new)
+            .zip(&mut draws)
+            .collect();
+        let mut earlier = HashMap::new();
+        for other in inputs.others.into_iter().zip(&mut draws).map(supplied) {
+            let other = other?;
+            world.complete(&other.key());
+            world.supply(other);
+        }
+        for old in inputs.old.into_iter().zip(&mut draws).map(supplied) {
+            let old = old?;
+            earlier.insert(old.key(), old.clone());
+            world.supply(old);
+        }
+
+        let (mut seen, mut repeated) = (HashSet::new(), HashSet::new());
+        let named = queue.iter().filter(|(object, _)| !object.name().is_empty());
+        for tried in named.flat_map(|(object, draw)| manifest(object.clone(), *draw)) {
+            let exists = tried.object.has_uid() || shape.operation > Some(Operation::Create);
+            if !seen.insert(tried.key()) {
+                repeated.insert(tried.key());
+            } else if !exists {
+                world.expect(tried);
+            } else if !earlier.contains_key(&tried.key()) {
+                world.supply(tried);
+            }
+        }
+        ensure!(
+            earlier.is_empty() || earlier.keys().any(|key| seen.contains(key)),
+            "no object in --old is an earlier form of one in -f; give both the same kind, \
+             namespace and name"
+        );
+        drop(seen);
+
+        let server = Server::start(webhooks.binary, &webhooks.own_names.namespace, &mut world)?;
+        let chain = Chain::new(webhooks.blueprint, webhooks.own_names, server)?;
+        let created = [
+            ("v1", "Pod"),
+            ("apps/v1", "ReplicaSet"),
+            ("batch/v1", "Job"),
+        ];
+        let follows_workloads = (created.into_iter())
+            .flat_map(|(api_version, kind)| kinds.find(api_version, kind, true))
+            .any(|target| chain.sees_new(&target.resource));
+        Ok(Self {
+            kinds,
+            shape,
+            chain,
+            world,
+            queue,
+            earlier,
+            repeated,
+            follows_workloads,
+        })
+    }
+
+    /// Tries the next object, if there is one.
+    pub fn try_next(&mut self) -> Result<Option<Finding<'a>>> {
+        let Some((object, draw)) = self.queue.pop_front() else {
+            return Ok(None);
+        };
+        let (mut request, given) = match self.request_for(&object, draw) {
+            Ok(both) => both,
+            Err(faults) => return Ok(Some(self.invalid(&object, faults))),
+        };
+        let decision = self.admit(&mut request)?;
+        let is_allowed = decision.verdict() == Verdict::Allowed;
+        if let Given::Manifest(manifest) = &given
+            && (is_allowed || request.origin == Origin::Cluster)
+            && self.repeated.contains(&manifest.key())
+        {
+            self.earlier.insert(manifest.key(), manifest.clone());
+        }
+        // In a dump, a ReplicaSet's Pods are shown under the Deployment that owns it.
+        let is_owned =
+            request.origin == Origin::Cluster && workloads::has_workload_owner(&request.object);
+        let descendants = match given {
+            Given::Manifest(_) if is_allowed && !is_owned => self.follow(&request)?,
+            _ => Vec::new(),
+        };
+        Ok(Some(Finding {
+            source: object.source.clone(),
+            given,
+            decision,
+            descendants,
+        }))
+    }
+
+    /// Puts `request` through admission. Later requests see what came of it.
+    fn admit(&mut self, request: &mut Request<'a>) -> Result<Decision<'a>> {
+        let (key, target) = (request.key(), request.target.clone());
+        self.world.begin(&key);
+        let is_stored = target.resource.subresource.is_none();
+        // A handler must not find the object that it is asked to create.
+        let is_new = is_stored && request.operation() == Operation::Create;
+        let set_aside = is_new
+            .then(|| self.world.put(key.clone(), &target, None))
+            .flatten();
+        let decision = self.chain.admit(request, &mut self.world)?;
+
+        let has_effect =
+            is_stored && request.origin != Origin::Cluster && !request.attributes.dry_run;
+        if has_effect && decision.verdict() == Verdict::Allowed {
+            let entry = (!request.object.is_null()).then(|| {
+                mark_stored(&target, &mut request.object);
+                Entry::Admitted(request.object.to_string().into())
+            });
+            self.world.put(request.key(), &target, entry);
+            return Ok(decision);
+        }
+        if has_effect && decision.verdict() == Verdict::Undetermined {
+            self.world.doubt(key.clone());
+        }
+        if set_aside.is_some() {
+            self.world.put(key, &target, set_aside);
+        }
+        Ok(decision)
+    }
+}
