@@ -60,6 +60,8 @@ pub(super) fn apply(kind: &str, pod_spec_path: &str, object: &mut Value) {
         "DaemonSet" => {
             spec.fill("revisionHistoryLimit", 10);
             rolling_update(spec.make("updateStrategy"), 1.into(), 0.into());
+            // Whatever the strategy, the internal version has no way to leave these out.
+            spec.fill("updateStrategy.rollingUpdate.maxUnavailable|maxSurge", 0);
         }
         "Deployment" => {
             spec.fill("replicas", 1);

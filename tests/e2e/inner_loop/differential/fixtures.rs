@@ -17,7 +17,11 @@ const REFUSED_BY_PLUGINS: [&str; 7] = [
 ];
 
 /// Fields that Kubernetes 1.34 drops and 1.36 keeps. `try` keeps them.
-const SWITCHED_ON_LATER: [&str; 4] = [
+const SWITCHED_ON_LATER: [&str; 8] = [
+    "spec.volumes[0].image",
+    "template.spec.volumes[0].image",
+    "spec.template.spec.volumes[0].image",
+    "spec.jobTemplate.spec.template.spec.volumes[0].image",
     "spec.nodeAllocatableUpdatePeriodSeconds",
     "spec.extendedResourceName",
     "spec.behavior.scaleUp.tolerance",
