@@ -82,6 +82,11 @@ fn prune(
         Value::Object(fields) => fields.retain(|name, value| {
             let place = Place::Field(place, name);
             if is_resource && RESOURCE_FIELDS.contains(&name.as_str()) {
+                if name != "metadata"
+                    && let Err(message) = Needed::String.check(value)
+                {
+                    faults.push(place.wrong_type(message));
+                }
                 return true;
             }
             match schema.field(name) {

@@ -60,8 +60,6 @@ pub(super) fn apply(kind: &str, pod_spec_path: &str, object: &mut Value) {
         "DaemonSet" => {
             spec.fill("revisionHistoryLimit", 10);
             rolling_update(spec.make("updateStrategy"), 1.into(), 0.into());
-            // Whatever the strategy, the internal version has no way to leave these out.
-            spec.fill("updateStrategy.rollingUpdate.maxUnavailable|maxSurge", 0);
         }
         "Deployment" => {
             spec.fill("replicas", 1);
@@ -87,6 +85,8 @@ fn rolling_update(strategy: &mut Value, unavailable: Value, surge: Value) {
         bounds.fill("maxUnavailable", unavailable);
         bounds.fill("maxSurge", surge);
     }
+    // Whatever the type, the internal version has no way to leave these out.
+    strategy.fill("rollingUpdate.maxUnavailable|maxSurge", 0);
 }
 
 fn job(spec: &mut Value) {
