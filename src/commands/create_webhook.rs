@@ -227,6 +227,10 @@ fn note_gaps(identities: &[Identity], blueprint: &Blueprint) {
                 "`kubectl debug` adds containers unseen by this validator; cover that with \
                  --subresource ephemeralcontainers, or use --workloads",
             ),
+            "resize" => console::note(
+                "`kubectl patch --subresource resize` changes a Pod's CPU and memory unseen by \
+                 this validator; cover that with --subresource resize, or use --workloads",
+            ),
             "scale" => console::note(
                 "`kubectl scale` changes replicas unseen by this validator; cover that with \
                  --subresource scale",

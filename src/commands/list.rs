@@ -97,7 +97,7 @@ pub fn describe(registration: &Registration) -> Result<()> {
             .as_ref()
             .unwrap_or(&registration.path),
     )?;
-    for (index, rule) in webhook.rules.iter().enumerate() {
+    for (index, rule) in registration.rules().iter().enumerate() {
         row(if index == 0 { "matches" } else { "" }, rule)?;
     }
     webhook

@@ -28,6 +28,7 @@ use outline::{Function, Outline};
 
 use crate::model::blueprint::Blueprint;
 use crate::model::lookup::Known;
+use crate::model::rbac::merge_roles;
 use crate::model::settings::Settings;
 
 /// The module lists, which `generate` writes and so never reads.
@@ -95,6 +96,7 @@ pub fn read_sound_part(sources: &[SourceFile], settings: &Settings) -> (Blueprin
     blueprint
         .registrations
         .sort_by(|a, b| (a.phase, &a.webhook.name).cmp(&(b.phase, &b.webhook.name)));
+    blueprint.roles = merge_roles([blueprint.roles_to_read_owners(), blueprint.roles].concat());
     (blueprint, report)
 }
 

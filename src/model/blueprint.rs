@@ -94,6 +94,7 @@ impl Registration {
     /// The webhook as the API server gets it.
     pub fn manifest(&self, own: &OwnNames) -> Webhook {
         let mut webhook = self.webhook.clone();
+        webhook.rules = self.rules();
         self.exemption.apply(self.phase, &mut webhook, own);
         webhook
     }

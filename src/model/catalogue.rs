@@ -192,14 +192,14 @@ impl Resource {
             && (self.is(&other.group, &other.plural) || (is_event(self) && is_event(other)))
     }
 
-    /// Whether this holds a Pod template, counting a Pod and its ephemeral containers.
+    /// Whether this holds a Pod template, counting a Pod and the subresources that change its spec.
     pub fn is_workload(&self) -> bool {
         WORKLOADS
             .iter()
             .any(|(group, plural)| self.is(group, plural))
             && matches!(
                 self.subresource.as_deref(),
-                None | Some("ephemeralcontainers")
+                None | Some("ephemeralcontainers" | "resize")
             )
     }
 

@@ -14,3 +14,4 @@ pub mod settings;
 pub mod stub;
 pub mod suggest;
 pub mod webhook;
+mod workloads;

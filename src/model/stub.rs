@@ -192,7 +192,7 @@ impl Identity {
         let is_validated = |resource: &Resource| {
             (blueprint.registrations.iter())
                 .filter(|each| each.phase == Phase::Validating)
-                .any(|each| each.webhook.rules.iter().any(|rule| rule.names(resource)))
+                .any(|each| each.rules().iter().any(|rule| rule.names(resource)))
         };
         (BUILT_IN.iter())
             .filter(|other| other.is(&main.group, &main.plural) && other.version == main.version)

@@ -67,6 +67,11 @@ fn routes(blueprint: &Blueprint) -> Vec<String> {
             registration.path,
             registration.handler[1..].join("::")
         ));
+        let owners = blueprint.trusted_owners(&registration.path);
+        let kinds: Vec<_> = owners.iter().map(|owner| &*owner.kind).collect();
+        if !kinds.is_empty() {
+            calls.push(format!(".trusting_owners(&{kinds:?})"));
+        }
     }
     calls.extend(
         blueprint

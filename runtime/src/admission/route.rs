@@ -18,6 +18,8 @@ pub(crate) struct Route {
     #[cfg_attr(not(feature = "testing"), expect(dead_code))]
     pub(crate) handler: TypeId,
     pub(crate) enforcement: Enforcement,
+    /// The kinds of owner whose templates this webhook has admitted.
+    pub(crate) trusted_owners: &'static [&'static str],
     pub(crate) judge: Judge,
 }
 
@@ -47,6 +49,8 @@ impl From<Allow> for Admitted {
 pub(crate) struct Call<'a> {
     body: Vec<u8>,
     state: &'a AnyState,
+    pub(super) deadline: Deadline,
+    pub(super) trusted_owners: &'static [&'static str],
     /// Outlives the judge, so that a panic or a timeout can still be tied to its request.
     review: &'a OnceLock<Arc<Review>>,
 }
@@ -54,8 +58,13 @@ pub(crate) struct Call<'a> {
 impl<'a> Call<'a> {
     pub(super) fn state<S: 'static>(&self) -> &'a S {
         self.state
+            .project
             .downcast_ref()
             .expect("routes and state are given together, with one type")
+    }
+
+    pub(super) fn client(&self) -> &'a kube::Client {
+        &self.state.client
     }
 
     pub(super) fn parse(self, read_object: ReadObject<'_>) -> Result<&'a Arc<Review>, Refusal> {
@@ -77,6 +86,8 @@ impl Route {
         let judging = panics::catch((self.judge)(Call {
             body,
             state,
+            deadline,
+            trusted_owners: self.trusted_owners,
             review: &review,
         }));
         let judged = tokio::time::timeout_at(deadline.at, judging).await;

@@ -13,6 +13,7 @@ pub(crate) use containers::as_container;
 pub use containers::{all_containers, containers_mut};
 pub use field_error::FieldError;
 pub use function::{Mutator, Validator};
+pub(crate) use request::Baseline;
 pub use request::{Operation, Request};
 pub(crate) use routes::Definition;
 pub use routes::Routes;

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::core::{GroupVersionKind, GroupVersionResource};
@@ -44,12 +44,25 @@ impl fmt::Display for Operation {
     }
 }
 
+/// The violations that [`Request::deny_new_violations`] does not count as new.
+pub(crate) enum Baseline {
+    /// Those of the old object, if there is one.
+    OldObject,
+    /// Those of the template that a controller made the object from.
+    Inherited(Vec<FieldError>),
+    /// All, so that a handler goes through each of its checks.
+    Everything,
+}
+
 /// Everything about an admission request but its object, which is of type `T`.
 pub struct Request<T> {
     review: Arc<Review>,
     /// The keys under which the `T` lies in the request's objects.
     location: &'static [&'static str],
     old_object: OnceLock<Option<Box<Decoded<T>>>>,
+    baseline: Baseline,
+    /// All that `deny_new_violations` has found, new or not.
+    violations: Mutex<Vec<FieldError>>,
 }
 
 impl<T> Request<T> {
@@ -58,7 +71,21 @@ impl<T> Request<T> {
             review,
             location,
             old_object: OnceLock::new(),
+            baseline: Baseline::OldObject,
+            violations: Mutex::default(),
         }
+    }
+
+    pub(crate) fn against(self, baseline: Baseline) -> Self {
+        Self { baseline, ..self }
+    }
+
+    pub(crate) fn take_violations(&self) -> Vec<FieldError> {
+        std::mem::take(&mut self.violations())
+    }
+
+    fn violations(&self) -> MutexGuard<'_, Vec<FieldError>> {
+        self.violations.lock().expect("no holder panics")
     }
 
     /// Identifies this call, not the object.
@@ -183,6 +210,9 @@ impl<T: DeserializeOwned> Request<T> {
     /// Denies what `check` finds wrong with `object`, except what it also finds wrong with the
     /// old object. So a new rule does not block other changes to objects that predate it.
     ///
+    /// In a workloads validator, what Kubernetes' own controllers create may also keep the errors
+    /// of its owner's template. So the Pods of such an object are still replaced.
+    ///
     /// Two errors are the same if their messages are, and their fields are but for list indexes.
     /// Put the offending value in the message, or one bad value can be swapped for another.
     pub fn deny_new_violations(
@@ -191,21 +221,26 @@ impl<T: DeserializeOwned> Request<T> {
         check: impl Fn(&T) -> Vec<FieldError>,
     ) -> Verdict {
         let mut errors = check(object);
-        if !errors.is_empty()
-            && let Some(old) = self.old_object()?
-        {
-            let mut excused: HashMap<_, usize> = HashMap::new();
-            for error in check(old) {
-                *excused.entry(error.without_indexes()).or_default() += 1;
-            }
-            errors.retain(|error| match excused.get_mut(&error.without_indexes()) {
-                Some(count @ 1..) => {
-                    *count -= 1;
-                    false
-                }
-                _ => true,
-            });
+        if errors.is_empty() {
+            return Ok(allow());
         }
+        self.violations().extend_from_slice(&errors);
+        let known = match &self.baseline {
+            Baseline::OldObject => self.old_object()?.map(check).unwrap_or_default(),
+            Baseline::Inherited(known) => known.clone(),
+            Baseline::Everything => return Ok(allow()),
+        };
+        let mut excused: HashMap<_, usize> = HashMap::new();
+        for error in known {
+            *excused.entry(error.without_indexes()).or_default() += 1;
+        }
+        errors.retain(|error| match excused.get_mut(&error.without_indexes()) {
+            Some(count @ 1..) => {
+                *count -= 1;
+                false
+            }
+            _ => true,
+        });
         if errors.is_empty() {
             Ok(allow())
         } else {

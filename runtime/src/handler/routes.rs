@@ -94,6 +94,18 @@ impl<S: Send + Sync + 'static> Routes<S> {
         )
     }
 
+    /// Tells the workloads validator just added that it is sent every write of these `kinds`, such
+    /// as `Deployment`. What Kubernetes' controllers create from them may then keep their
+    /// violations: see [`Request::deny_new_violations`](crate::Request::deny_new_violations).
+    pub fn trusting_owners(mut self, kinds: &'static [&'static str]) -> Self {
+        let route = self
+            .admission
+            .last_mut()
+            .expect("`trusting_owners` follows the route that it is for");
+        route.trusted_owners = kinds;
+        self
+    }
+
     /// Makes the route just added allow everything: its denials and failures become warnings,
     /// audit annotations and metrics.
     pub fn warn_only(mut self) -> Self {
@@ -130,6 +142,7 @@ impl<S: Send + Sync + 'static> Routes<S> {
             path,
             handler,
             enforcement: Enforcement::Deny,
+            trusted_owners: &[],
             judge,
         });
         self

@@ -34,7 +34,11 @@ impl Startup {
 
 /// A project's state with its type erased, so that the server is compiled once and not again
 /// with each edit of the project.
-pub(crate) type AnyState = dyn Any + Send + Sync;
+pub(crate) struct AnyState {
+    pub(crate) project: Box<dyn Any + Send + Sync>,
+    /// For the runtime's own reads during a call.
+    pub(crate) client: kube::Client,
+}
 
 type Building = LocalBoxFuture<'static, anyhow::Result<Box<AnyState>>>;
 
@@ -48,7 +52,11 @@ impl NewState {
         F: Future<Output = anyhow::Result<S>> + 'static,
     {
         Self(Box::new(|startup| {
-            Box::pin(async { Ok(Box::new(new_state(startup).await?) as Box<AnyState>) })
+            Box::pin(async {
+                let client = startup.client();
+                let project = Box::new(new_state(startup).await?);
+                Ok(Box::new(AnyState { project, client }))
+            })
         }))
     }
 

@@ -93,7 +93,7 @@ pub(crate) async fn serve(routes: &[Route], new_state: NewState) -> anyhow::Resu
                     _ if review.len() > MAX_REVIEW_BYTES => Answer::too_large(MAX_REVIEW_BYTES),
                     Some(route) => {
                         let deadline = Deadline::from_query(Some(&query), start);
-                        route.answer(review, deadline, &**state).await
+                        route.answer(review, deadline, state).await
                     }
                 };
                 let (status, seconds) = (answer.status.as_u16(), start.elapsed().as_secs_f64());

@@ -90,7 +90,7 @@ impl Endpoints {
         };
         let state = self.state.get().ok_or_else(starting)?;
         Ok(activity
-            .while_busy(route.answer(body, deadline, &**state))
+            .while_busy(route.answer(body, deadline, state))
             .await)
     }
 }

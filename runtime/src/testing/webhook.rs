@@ -154,7 +154,7 @@ impl<S: Send + Sync + 'static> Webhook<S> {
         let deadline = Deadline::from_query(Some(&self.timeout), Instant::now());
         let answer = self
             .route
-            .answer(review.as_ref().to_vec(), deadline, &**state)
+            .answer(review.as_ref().to_vec(), deadline, state)
             .await;
         Outcome::new(&answer, supplied.take_missing())
     }

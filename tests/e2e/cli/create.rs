@@ -304,5 +304,10 @@ fn the_ways_round_a_validator_are_pointed_out_until_they_are_covered() {
         "--subresource ephemeralcontainers",
     );
     project.ok("kb-rs create webhook --kind Pod --subresource ephemeralcontainers");
+    assert_contains(
+        &project.run("kb-rs create webhook --kind Pod").stderr,
+        "cover that with --subresource resize",
+    );
+    project.ok("kb-rs create webhook --kind Pod --subresource resize");
     assert_eq!(project.run("kb-rs create webhook --kind Pod").stderr, "");
 }

@@ -214,7 +214,7 @@ impl Cluster {
     /// Runs the named controllers of kube-controller-manager until the result is dropped.
     pub fn run_controllers(&self, controllers: &str) -> Process {
         let line = format!(
-            "kube-controller-manager --leader-elect=false --secure-port=0 --controllers={controllers} --kubeconfig"
+            "kube-controller-manager --leader-elect=false --secure-port=0 --use-service-account-credentials --controllers={controllers} --kubeconfig"
         );
         Process::start(
             command(self.plane.folder(), &line).arg(self.plane.kubeconfig()),

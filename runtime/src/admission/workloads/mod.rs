@@ -2,16 +2,21 @@
 //! requests where they would do harm.
 
 mod ephemeral;
+mod inherited;
+mod owners;
 mod workload;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
+use tokio::time::{Instant, timeout};
 
 use self::ephemeral::AsRegularContainers;
+use self::owners::is_from_controller;
 use self::workload::{Change, Workload};
 use super::objects::edit;
 use super::route::{Admitted, Call, Ruling};
+use crate::client::describe;
 use crate::handler::{
-    Cause, Denial, Mutator, Operation, Refusal, Request, Validator, Verdict, allow,
+    Baseline, Cause, Denial, Mutator, Operation, Refusal, Request, Validator, Verdict, allow,
 };
 
 pub(crate) async fn mutate<S, H>(handler: H, call: Call<'_>) -> Ruling
@@ -44,14 +49,18 @@ where
     with_full_paths(ruling, &workload)
 }
 
-/// Owner references are not looked at: any client can write them.
 pub(crate) async fn validate<S, H>(handler: H, call: Call<'_>) -> Ruling
 where
     S: 'static,
     H: for<'a> Validator<'a, PodTemplateSpec, S>,
 {
-    let state = call.state();
+    let (state, client) = (call.state(), call.client());
+    let (deadline, trusted_owners) = (call.deadline, call.trusted_owners);
     let review = call.parse(&mut |_| {})?;
+    // A controller's revision copies a template that has been admitted.
+    if review.is_kind("apps", "ControllerRevision") && is_from_controller(review) {
+        return Ok(Admitted::default());
+    }
     let Some(workload) = Workload::of(review)? else {
         return Ok(Admitted::default());
     };
@@ -62,6 +71,34 @@ where
     let template = workload.decode()?;
     let request = Request::new(review.clone(), workload.location);
     let mut verdict = handler.call(&template.value, &request, state).await;
+
+    if denial_in(&verdict).is_some()
+        && is_from_controller(review)
+        && !request.take_violations().is_empty()
+    {
+        // If the owner is unknown, the denial stands. A failure, and so a missed deadline too,
+        // would admit the object under `failurePolicy: Ignore`.
+        let patience = deadline.at.saturating_duration_since(Instant::now()) / 2;
+        let finding = inherited::violations(handler, state, review, client, trusted_owners);
+        let found = timeout(patience, Box::pin(finding)).await;
+        match found.unwrap_or_else(|_| Err(anyhow::anyhow!("the owner was not read in time"))) {
+            Ok(inherited) if inherited.is_empty() => {}
+            Ok(inherited) => {
+                let request = Request::new(review.clone(), workload.location)
+                    .against(Baseline::Inherited(inherited));
+                verdict = handler.call(&template.value, &request, state).await;
+            }
+            Err(error) => {
+                let warning = format!("every violation counts as new: {}", describe(&error));
+                tracing::warn!(
+                    namespace = review.namespace(),
+                    name = review.name(),
+                    warning
+                );
+                verdict = verdict.map_err(|refusal| refusal.warn(warning));
+            }
+        }
+    }
 
     if change == Change::PodLabelsOrAnnotations
         && let Some(denial) = denial_in(&verdict)

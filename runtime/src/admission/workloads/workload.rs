@@ -1,15 +1,15 @@
 //! Finds the Pod template in a request, and says what the request does to it.
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
+use super::owners::{controller_of, field};
 use crate::admission::Review;
 use crate::admission::objects::{no_object, undecodable};
 use crate::handler::{Operation, Refusal};
 use crate::json::{DecodeError, Decoded, Text};
 
 /// The keys under which a kind keeps its template. A Pod's metadata and spec are one.
-fn template_location(group: &str, kind: &str) -> Option<&'static [&'static str]> {
+pub(super) fn template_location(group: &str, kind: &str) -> Option<&'static [&'static str]> {
     Some(match (group, kind) {
         ("", "Pod") => &[],
         ("", "PodTemplate") => &["template"],
@@ -17,6 +17,7 @@ fn template_location(group: &str, kind: &str) -> Option<&'static [&'static str]>
         | ("apps", "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet")
         | ("batch", "Job") => &["spec", "template"],
         ("batch", "CronJob") => &["spec", "jobTemplate", "spec", "template"],
+        ("apps", "ControllerRevision") => &["data", "spec", "template"],
         _ => return None,
     })
 }
@@ -53,6 +54,9 @@ impl<'a> Workload<'a> {
             };
         };
         let object = review.object().ok_or_else(no_object)?;
+        if review.is_kind("apps", "ControllerRevision") && !is_revision_of_template(object) {
+            return Ok(None);
+        }
         let template = object
             .get(location)
             .map_err(|error| unreadable(review, error))?;
@@ -77,16 +81,9 @@ impl<'a> Workload<'a> {
         if !self.review.is_kind("apps", "ReplicaSet") {
             return Ok(false);
         }
-        let owners = self
-            .object
-            .decode_at::<Vec<OwnerReference>>(&["metadata", "ownerReferences"]);
-        let owners = owners.map_err(|error| unreadable(self.review, error))?;
-        Ok(owners.is_some_and(|owners| {
-            owners
-                .value
-                .iter()
-                .any(|owner| owner.controller == Some(true))
-        }))
+        let metadata = field(self.object, &["metadata"]);
+        let metadata = metadata.map_err(|error| unreadable(self.review, error))?;
+        Ok(controller_of(&metadata).is_some())
     }
 
     pub(super) fn change(&self) -> Result<Change, Refusal> {
@@ -123,6 +120,12 @@ impl<'a> Workload<'a> {
             .collect::<Vec<_>>()
             .join(".")
     }
+}
+
+/// Whether a ControllerRevision has the form of a StatefulSet's. Operators keep other data in theirs.
+fn is_revision_of_template(revision: Text<'_>) -> bool {
+    field::<String>(revision, &["data", "spec", "template", "$patch"])
+        .is_ok_and(|it| it == "replace")
 }
 
 fn unreadable(review: &Review, error: DecodeError) -> Refusal {
