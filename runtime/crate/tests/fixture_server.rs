@@ -2,7 +2,7 @@
 
 mod widgets;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -44,6 +44,18 @@ async fn obey(object: &mut DynamicObject, _: &Request<DynamicObject>, _: &State)
         "fail" => return Err(anyhow::anyhow!("cannot use {}", object.data).into()),
         "panic" => panic!("cannot use {}", object.data),
         "dawdle" => tokio::time::sleep(Duration::from_secs(2)).await,
+        "block" => {
+            tracing::info!("told to block");
+            while !Path::new("unblock").exists() {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+        "wait" => {
+            tracing::info!("told to wait");
+            while !Path::new("unblock").exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        }
         "hang" => std::future::pending().await,
         _ => {}
     }

@@ -6,7 +6,10 @@ pub(crate) fn describe(error: &anyhow::Error) -> String {
             causes.push(status.message.clone());
             break;
         }
-        causes.push(cause.to_string());
+        // This one only repeats its cause.
+        if !matches!(cause.downcast_ref(), Some(kube::Error::Service(_))) {
+            causes.push(cause.to_string());
+        }
     }
     causes.join(": ")
 }

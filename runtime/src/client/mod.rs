@@ -4,4 +4,4 @@ mod errors;
 mod lazy;
 
 pub(crate) use errors::describe;
-pub(crate) use lazy::lazy_client;
+pub(crate) use lazy::{ClusterOptions, lazy_client};

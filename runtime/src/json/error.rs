@@ -60,7 +60,9 @@ impl DecodeError {
 
 impl From<Exhausted> for DecodeError {
     fn from(_: Exhausted) -> Self {
-        Self::new("too large for the memory left to decode objects in")
+        Self::new(
+            "too large for the memory left to decode objects in; raise the server's memory limit",
+        )
     }
 }
 

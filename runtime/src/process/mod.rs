@@ -3,23 +3,20 @@
 mod certificate_options;
 mod logging;
 mod options;
+mod threads;
 
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+pub(crate) use self::logging::DroppedLines;
 pub(crate) use self::options::Options;
 use crate::handler::{NewState, Routes, Startup};
-use crate::memory::MIB;
 use crate::panics;
 use crate::server::{self, Webhooks};
-use crate::{certs, offline};
-
-/// More threads would cost memory on a large node, and API servers could not keep them busy.
-const MOST_THREADS: usize = 8;
-/// Room to decode the deepest nesting allowed, even unoptimised.
-const STACK_SIZE: usize = 8 * MIB;
+use crate::{certs, memory, offline};
 
 /// Runs a project: reads its flags, builds its state with `new_state`, and serves `routes` until
 /// SIGTERM or Ctrl-C.
@@ -38,11 +35,11 @@ where
 
 fn run(webhooks: Webhooks) -> ExitCode {
     let options = Options::parse();
-    logging::start(&options);
+    let logging = logging::start(&options);
     panics::install_hook();
     // For kube's client. If the project has chosen a provider, its choice stands.
     _ = certs::provider().install_default();
-    match run_to_completion(options, webhooks) {
+    match run_to_completion(options, webhooks, &logging.dropped) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!(reason = format!("{error:#}"), "stopping");
@@ -51,7 +48,11 @@ fn run(webhooks: Webhooks) -> ExitCode {
     }
 }
 
-fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
+fn run_to_completion(
+    options: Options,
+    webhooks: Webhooks,
+    dropped_lines: &DroppedLines,
+) -> anyhow::Result<()> {
     if options.print_crds {
         let definitions: Vec<_> = webhooks.definitions.iter().map(|crd| crd()).collect();
         return Ok(writeln!(
@@ -60,22 +61,23 @@ fn run_to_completion(options: Options, webhooks: Webhooks) -> anyhow::Result<()>
             serde_json::to_string(&definitions)?
         )?);
     }
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    memory::size_pools(options.memory_limit_mib.map(NonZero::get));
+    let (runtime, result);
     if options.stdio {
+        let mut builder = threads::builder();
         offline::observe_idleness(&mut builder);
+        runtime = builder.build()?;
+        result = runtime.block_on(offline::serve(&webhooks.admission, webhooks.new_state));
     } else {
-        builder.worker_threads(
-            std::thread::available_parallelism()?
-                .get()
-                .min(MOST_THREADS),
-        );
+        runtime = threads::for_calls(options.threads)?;
+        let probes = threads::for_probes()?;
+        result = runtime.block_on(server::serve(
+            options,
+            webhooks,
+            probes.handle(),
+            dropped_lines,
+        ));
     }
-    let runtime = builder.thread_stack_size(STACK_SIZE).enable_all().build()?;
-    let result = if options.stdio {
-        runtime.block_on(offline::serve(&webhooks.admission, webhooks.new_state))
-    } else {
-        runtime.block_on(server::serve(options, webhooks))
-    };
     // A handler that is stuck in blocking code must not keep the process alive.
     runtime.shutdown_background();
     result

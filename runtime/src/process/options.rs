@@ -1,6 +1,7 @@
 //! The server's flags. Those that kubebuilder has keep its names and forms.
 
 use std::net::IpAddr;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::certificate_options::CertificateOptions;
 use crate::certs::Source;
+use crate::client::ClusterOptions;
 use crate::server::BindAddress;
 
 /// Serves this project's Kubernetes webhooks.
@@ -44,6 +46,19 @@ pub(crate) struct Options {
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
     pub(crate) shutdown_delay: Duration,
 
+    /// How many threads answer calls [default: one for each CPU of the container, up to 8]
+    #[arg(long, value_name = "COUNT")]
+    pub(crate) threads: Option<NonZero<u8>>,
+
+    /// The memory limit that sets how much calls may hold [default: the container's, or else 512]
+    #[arg(long, value_name = "MIB")]
+    pub(crate) memory_limit_mib: Option<NonZero<usize>>,
+
+    /// The most connections to the webhook port, each of which is an open file
+    // With the other ports' connections, the default stays under the usual limit of 1,024 files.
+    #[arg(long, value_name = "COUNT", default_value = "800")]
+    pub(crate) max_connections: NonZero<usize>,
+
     /// How to write logs, which go to standard error [default: text on a terminal, else json]
     #[arg(long, value_name = "FORMAT")]
     pub(crate) log_format: Option<LogFormat>,
@@ -52,7 +67,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     pub(crate) log_level: LevelFilter,
 
-    /// Log every decision, and not only failures
+    /// Log every decision, and not only failures, with no limit on repeated lines
     #[arg(long)]
     pub(crate) log_decisions: bool,
 
@@ -63,6 +78,9 @@ pub(crate) struct Options {
     /// Print a CRD for each version of this project's own kinds, as JSON (for kb-rs generate)
     #[arg(long)]
     pub(crate) print_crds: bool,
+
+    #[command(flatten)]
+    pub(crate) cluster: ClusterOptions,
 
     #[command(flatten)]
     certificates: CertificateOptions,

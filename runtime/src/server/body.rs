@@ -52,9 +52,11 @@ impl BodyLimit {
     }
 
     async fn collect(&'static self, mut body: Incoming) -> Result<(Vec<u8>, Reservation), Answer> {
+        // More than the whole pool would not fit on a retry either.
+        let largest = self.largest.min(self.memory.capacity());
         let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-        if announced > self.largest {
-            return Err(Answer::too_large(self.largest));
+        if announced > largest {
+            return Err(Answer::too_large(largest));
         }
         let mut bytes = Vec::with_capacity(announced);
         let mut memory = self.memory.reservation();
@@ -70,8 +72,8 @@ impl BodyLimit {
             let Some(data) = frame.data_ref() else {
                 continue;
             };
-            if bytes.len() + data.len() > self.largest {
-                return Err(Answer::too_large(self.largest));
+            if bytes.len() + data.len() > largest {
+                return Err(Answer::too_large(largest));
             }
             memory.spend(data.len()).map_err(|_| no_memory())?;
             bytes.extend_from_slice(data);

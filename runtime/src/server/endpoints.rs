@@ -1,6 +1,7 @@
 //! From an HTTP request on the webhook port to its response.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
@@ -17,6 +18,7 @@ use super::{body, decisions};
 use crate::admission::{Answer, Outcome, Route};
 use crate::conversion::{self, Converter};
 use crate::handler::AnyState;
+use crate::memory;
 
 pub(super) struct Endpoints {
     admission: HashMap<&'static str, (Route, PathMetrics)>,
@@ -89,9 +91,18 @@ impl Endpoints {
             )
         };
         let state = self.state.get().ok_or_else(starting)?;
-        Ok(activity
-            .while_busy(route.answer(body, deadline, state))
-            .await)
+        let answering = pin!(route.answer(body, deadline, state));
+        let (answer, was_crowded_out) = activity
+            .while_busy(memory::noting_crowding(answering))
+            .await;
+        // A webhook that only warns has admitted the object as not checked, and must not block it.
+        let is_excused = answer.outcome == Outcome::Failed && answer.status.is_success();
+        if was_crowded_out && !is_excused {
+            let mut retry = body::no_memory();
+            retry.review = answer.review;
+            return Err(retry);
+        }
+        Ok(answer)
     }
 }
 

@@ -20,8 +20,6 @@ use super::endpoints::Endpoints;
 use super::listen::next_connection;
 use crate::memory::KIB;
 
-/// With the other ports' connections, this stays under the usual limit of 1,024 open files.
-pub(super) const MOST_CONNECTIONS: usize = 800;
 /// The size of each connection's buffers, and so the limit on a request's headers.
 pub(super) const BUFFER_SIZE: usize = 32 * KIB;
 /// How long a closing connection goes on reading, so that its last reply is not lost to a reset.

@@ -11,6 +11,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::certs::CertificateStore;
+use crate::process::DroppedLines;
 
 const LATENCY_BUCKETS: [f64; 16] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
@@ -31,7 +32,7 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub(super) fn new(certificates: Arc<CertificateStore>) -> Self {
+    pub(super) fn new(certificates: Arc<CertificateStore>, dropped_lines: &DroppedLines) -> Self {
         let mut metrics = Self {
             registry: Registry::with_prefix("kb_webhook"),
             requests: Family::default(),
@@ -66,6 +67,16 @@ impl Metrics {
             "certificate_expiry_timestamp_seconds",
             "When the certificate expires, in Unix time",
             metrics.certificate_expiry.clone(),
+        );
+        registry.register(
+            "log_lines_repeated",
+            "Log lines dropped by the rate limit",
+            dropped_lines.repeated.clone(),
+        );
+        registry.register(
+            "log_lines_unwritten",
+            "Log lines dropped because standard error was not being read",
+            dropped_lines.unwritten.clone(),
         );
         metrics
     }

@@ -16,6 +16,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use anyhow::ensure;
+use tokio::runtime::Handle;
 
 use self::connections::Connections;
 use self::endpoints::Endpoints;
@@ -28,7 +29,7 @@ use crate::certs::{CertificateStore, Source};
 use crate::client::lazy_client;
 use crate::conversion::{Converter, Declare};
 use crate::handler::{Definition, NewState, Startup};
-use crate::process::Options;
+use crate::process::{DroppedLines, Options};
 use crate::readiness::Readiness;
 
 /// What a project gives the server.
@@ -39,12 +40,18 @@ pub(crate) struct Webhooks {
     pub(crate) new_state: NewState,
 }
 
-/// Serves until a signal asks it to stop and the calls in flight have been answered.
-pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Result<()> {
+/// Serves until a signal asks it to stop and the calls in flight have been answered. Probes and
+/// metrics are served by the runtime `probes`.
+pub(crate) async fn serve(
+    options: Options,
+    webhooks: Webhooks,
+    probes: &Handle,
+    dropped_lines: &DroppedLines,
+) -> anyhow::Result<()> {
     let mut signals = Signals::listen()?;
     let readiness = Readiness::default();
     let starting = readiness.hold("starting");
-    let client = lazy_client();
+    let client = lazy_client(options.cluster.clone());
 
     let converter = Converter::start(webhooks.conversions)?;
     let converted = converter.as_ref().map(Converter::crd_names);
@@ -53,7 +60,7 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
     let certificates = Arc::new(CertificateStore::default());
     source.start(client.clone(), Arc::clone(&certificates))?;
 
-    let metrics = Arc::new(Metrics::new(Arc::clone(&certificates)));
+    let metrics = Arc::new(Metrics::new(Arc::clone(&certificates), dropped_lines));
     let endpoints = Arc::new(Endpoints::new(
         webhooks.admission,
         converter,
@@ -69,7 +76,7 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
         options.webhook_port,
         "webhooks",
     )?;
-    let connections = Connections::new(https::MOST_CONNECTIONS);
+    let connections = Connections::new(options.max_connections.get());
     let accepting = tokio::spawn(https::accept(
         listener,
         acceptor,
@@ -81,8 +88,8 @@ pub(crate) async fn serve(options: Options, webhooks: Webhooks) -> anyhow::Resul
         readiness: readiness.clone(),
         certificates,
     };
-    health.serve(&options.health_probe_bind_address, only_address)?;
-    Probe::Metrics(metrics).serve(&options.metrics_bind_address, only_address)?;
+    health.serve(&options.health_probe_bind_address, only_address, probes)?;
+    Probe::Metrics(metrics).serve(&options.metrics_bind_address, only_address, probes)?;
 
     // Everything is listening by now, so a slow `State::new` does not fail the liveness probe.
     tokio::select! {

@@ -12,6 +12,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 
 use super::connections::Connections;
 use super::https::BUFFER_SIZE;
@@ -39,7 +40,10 @@ impl Probe {
         self,
         address: &BindAddress,
         only_address: Option<IpAddr>,
+        runtime: &Handle,
     ) -> anyhow::Result<()> {
+        // The listener too must belong to it.
+        let _entered = runtime.enter();
         if let BindAddress::At { host, port } = *address {
             let purpose = match self {
                 Self::Health { .. } => "probes",

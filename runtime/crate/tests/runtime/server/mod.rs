@@ -1,6 +1,8 @@
 //! The server as a process, over loopback.
 
+mod blocking;
 mod certificates;
+mod cluster;
 mod connections;
 mod lifecycle;
 mod limits;

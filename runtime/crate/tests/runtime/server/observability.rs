@@ -3,7 +3,8 @@ use serde_json::{Value, json};
 use crate::support::process::{Server, order};
 use crate::support::{assert_contains, creation, pod};
 
-fn decisions(server: &Server) -> Vec<Value> {
+fn decisions(server: &mut Server) -> Vec<Value> {
+    server.stop();
     server
         .log()
         .into_iter()
@@ -39,11 +40,11 @@ fn metrics_tell_the_outcomes_apart() {
 
 #[test]
 fn by_default_only_failures_are_logged() {
-    let server = Server::start(&[]);
+    let mut server = Server::start(&[]);
     for action in ["", "deny", "panic"] {
         server.post("/obey", &order(action));
     }
-    let [failure] = &decisions(&server)[..] else {
+    let [failure] = &decisions(&mut server)[..] else {
         panic!("{}", server.log_text())
     };
     assert_eq!(
@@ -55,9 +56,9 @@ fn by_default_only_failures_are_logged() {
 
 #[test]
 fn each_decision_can_be_logged() {
-    let server = Server::start(&["--log-decisions"]);
+    let mut server = Server::start(&["--log-decisions"]);
     server.post("/obey", &order("deny"));
-    let line = &decisions(&server)[0];
+    let line = &decisions(&mut server)[0];
     let fields = [
         "webhook",
         "operation",
@@ -85,14 +86,15 @@ fn each_decision_can_be_logged() {
 
 #[test]
 fn a_handlers_text_cannot_start_a_line_of_a_text_log() {
-    let server = Server::start(&["--log-format=text", "--log-decisions"]);
+    let mut server = Server::start(&["--log-format=text", "--log-decisions"]);
     server.post("/obey", &order("deny"));
+    server.stop();
     assert_contains(&server.log_text(), r#"reason="told to\ndeny""#);
 }
 
 #[test]
 fn a_secrets_values_are_never_logged() {
-    let server = Server::start(&["--log-decisions", "--log-level=trace"]);
+    let mut server = Server::start(&["--log-decisions", "--log-level=trace"]);
     let secret = |action: &str| {
         let metadata = json!({"annotations": {"do": action}});
         creation(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"password": "hunter2!"}})).to_string()
@@ -109,6 +111,49 @@ fn a_secrets_values_are_never_logged() {
     server
         .post("/secret", &secret("").replace("}}}", ""))
         .assert_refused(400, "malformed JSON");
-    assert_eq!(decisions(&server).len(), 4);
+    assert_eq!(decisions(&mut server).len(), 4);
     assert!(!server.log_text().contains("hunter2"));
+}
+
+/// Makes `/obey` fail until one of its lines has been dropped, and returns how often that took.
+fn fail_until_limited(server: &Server) -> usize {
+    let mut connection = server.connect();
+    let is_limited = |_: &usize| {
+        assert_eq!(
+            connection.post("/obey", &order("fail")).unwrap().status,
+            500
+        );
+        server
+            .metrics()
+            .contains("kb_webhook_log_lines_repeated_total 1\n")
+    };
+    (1..1000).find(is_limited).expect("no line was dropped")
+}
+
+#[test]
+fn repeated_lines_are_limited_and_counted_and_hide_no_other_webhooks() {
+    let mut server = Server::start(&[]);
+    let failures = fail_until_limited(&server);
+    assert!(failures > 100);
+    server
+        .post("/secret", "{")
+        .assert_refused(400, "not an AdmissionReview");
+    assert_eq!(server.logged("dropped log lines")["repeated"], 1);
+
+    let lines = decisions(&mut server);
+    assert_eq!(lines.len(), failures);
+    assert_eq!(lines[failures - 1]["webhook"], "/secret");
+}
+
+#[test]
+fn no_decision_is_dropped_when_all_are_asked_for() {
+    let mut server = Server::start(&["--log-decisions"]);
+    let mut connection = server.connect();
+    for _ in 0..250 {
+        connection
+            .post("/obey", &order(""))
+            .unwrap()
+            .assert_allowed();
+    }
+    assert_eq!(decisions(&mut server).len(), 250);
 }

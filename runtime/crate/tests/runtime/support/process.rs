@@ -67,6 +67,7 @@ impl Server {
                 "--health-probe-bind-address=127.0.0.1:0",
                 "--metrics-bind-address=127.0.0.1:0",
             ])
+            .current_dir(folder.path())
             .env_clear()
             .env("KUBECONFIG", folder.path().join("no-kubeconfig"))
             .stderr(File::create(folder.path().join("log")).unwrap())
@@ -104,6 +105,12 @@ impl Server {
                 .into_iter()
                 .find(|line| line.to_string().contains(text))
         })
+    }
+
+    /// Stops the server, so that its log is whole.
+    pub fn stop(&mut self) {
+        self.signal("INT");
+        assert!(self.exit_status().success());
     }
 
     /// Where it listens for `webhooks`, `probes` or `metrics`.
