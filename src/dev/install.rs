@@ -13,7 +13,7 @@ use crate::model::blueprint::CONVERSION_PATH;
 use crate::model::crd::name_of;
 use crate::project::crds::IMPORTED;
 use crate::render::crds::conversion_by;
-use crate::render::manifests;
+use crate::render::{manifests, write_guards};
 
 const TOKEN_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
 
@@ -75,6 +75,9 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
             json!({"strategy": "None", "webhook": null})
         };
         api.put(&crd)?;
+    }
+    for guard in write_guards::objects(&build.blueprint, &build.crds, &build.placement.prefix) {
+        api.put(&guard)?;
     }
     for crd in &build.crds {
         wait_until(&format!("the CRD {}", name_of(crd)), || {

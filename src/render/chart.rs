@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{GENERATED, Inputs, Placement, crds, manifests};
+use super::{GENERATED, Inputs, Placement, crds, manifests, write_guards};
 use crate::model::crd::name_of;
 use crate::model::webhook::Phase;
 use crate::yaml;
@@ -37,13 +37,15 @@ pub fn data(inputs: &Inputs) -> Result<String> {
         }
         crd
     };
+    // Listed with the CRDs, as they come and go together.
+    let guards = write_guards::objects(blueprint, inputs.crds, &release.prefix);
     let data = json!({
         "mutatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Mutating)),
         "validatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Validating)),
         "configurations": manifests::configurations(blueprint, &own, &release),
         "rbac": rbac,
         "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, &release)?)?,
-        "crds": inputs.crds.iter().map(wired).collect::<Vec<_>>(),
+        "crds": inputs.crds.iter().map(wired).chain(guards).collect::<Vec<_>>(),
     });
     // As JSON every string is quoted, and so stays a string whatever name is put into it.
     Ok(format!("# {GENERATED}\n{data:#}\n"))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Inputs, Placement, guards, yaml_file};
+use super::{Inputs, Placement, guards, write_guards, yaml_file};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
 use crate::model::crd::name_of;
 use crate::model::names::shorten;
@@ -119,6 +119,12 @@ pub(super) fn files(inputs: &Inputs) -> Result<Files> {
     if let Some(guards) = guards::file(inputs)? {
         files.insert(guards::PATH.to_owned(), guards);
         resources.push("guards.yaml".to_owned());
+    }
+    let write_guards = write_guards::objects(inputs.blueprint, inputs.crds, "");
+    if !write_guards.is_empty() {
+        let file = "conversion/guards.yaml";
+        files.insert(format!("config/crd/{file}"), yaml_file(&write_guards)?);
+        resources.push(file.to_owned());
     }
     files.extend(kustomization(
         inputs,

@@ -11,8 +11,8 @@ use crate::model::names::shorten;
 pub const PATH: &str = "config/crd/guards.yaml";
 
 /// Leaves room for the longest project name, and an overlay's prefix, within 253 characters.
-const MAX_NAME: usize = 150;
-const MAX_LABEL_VALUE: usize = 63;
+pub(super) const MAX_NAME: usize = 150;
+pub(super) const MAX_LABEL_VALUE: usize = 63;
 
 /// The text of [`PATH`], unless no kind of the project's lives in namespaces.
 pub fn file(inputs: &Inputs) -> Result<Option<String>> {

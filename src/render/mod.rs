@@ -6,6 +6,7 @@ mod guards;
 mod kustomize;
 pub mod manifests;
 mod routes;
+pub mod write_guards;
 
 use anyhow::Result;
 use serde_json::Value;

@@ -5,10 +5,11 @@ use anyhow::ensure;
 use super::fault::Fault;
 use super::kept::Kept;
 use super::leg::Leg;
+use super::loss::Loss;
 use super::node::Node;
-use super::plan::Plan;
+use super::plan::{Oversight, Plan};
 use super::version::{Side, Version};
-use super::{Declaration, Declare};
+use super::{Declaration, Declare, unknown};
 
 /// Every conversion in a project.
 pub(crate) struct Converter {
@@ -21,7 +22,7 @@ impl Converter {
         let converter = Self::new(declared.into_iter().map(|declare| declare()))?;
         for plan in &converter.plans {
             let Version { crd_name, name, .. } = plan.version(Side::Spoke);
-            for reason in &plan.oversights {
+            for Oversight { reason, .. } in &plan.oversights {
                 tracing::warn!(
                     crd = crd_name,
                     spoke = name,
@@ -54,7 +55,7 @@ impl Converter {
         names
     }
 
-    /// Returns a sentence for each kept field that had to be dropped.
+    /// Returns a sentence for each field that was dropped, or may be.
     pub(super) fn convert<'a>(
         &'a self,
         object: &mut Node<'a>,
@@ -68,12 +69,21 @@ impl Converter {
         let legs = self.route(&kind, &current, desired)?;
         let legs = legs.iter().flatten();
 
-        let keeps_fields = legs.clone().any(|leg| !leg.plan.kept.is_empty());
-        let mut kept = if keeps_fields {
-            Kept::detach(object)?
-        } else {
-            Kept::default()
+        let Some(first) = legs.clone().next() else {
+            return ensure_metadata(object).map(|()| Vec::new());
         };
+        let source = first.plan.version(first.from);
+        let plans =
+            (self.plans.iter()).filter(|plan| plan.version(Side::Hub).crd_name == source.crd_name);
+        let is_known = |path: &str| plans.clone().any(|plan| plan.paths.contains(path));
+
+        let unknown_field = unknown::first(&source.schema, object)?.map(|path| path.to_string());
+        let mut kept = Kept::detach(object)?;
+        (plans.clone().flat_map(|plan| &plan.retired)).for_each(|path| kept.forget(path));
+        // A newer server would put this one back, if the wanted version has it.
+        let unknown_kept = kept.paths().find(|path| !is_known(path));
+        let unknown = unknown_field.as_ref().or(unknown_kept).cloned();
+
         let mut dropped = Vec::new();
         for leg in legs {
             let refused = leg.travel(object, &mut kept)?.into_iter();
@@ -81,22 +91,15 @@ impl Converter {
             *object.entry("apiVersion")? =
                 Node::of(&leg.plan.version(leg.from.other()).api_version);
         }
-        for path in kept.attach(object)? {
+        let left_out = kept.attach(object)?.into_iter().map(Loss::NoRoom);
+        for loss in left_out.chain(unknown.map(Loss::Unknown)) {
+            loss.mark(object)?;
+            let path = loss.path();
             // Any other path is text that a user wrote.
-            let mut fields = self.plans.iter().flat_map(|plan| &plan.kept);
-            let is_declared = fields.any(|(_, field)| field.name == path);
-            let name = if is_declared {
-                &path
-            } else {
-                "an unknown field"
-            };
-            dropped.push(format!("the annotations have no room to keep {name}"));
+            let is_safe = is_known(path) || unknown_field.as_deref() == Some(path);
+            dropped.push(loss.described(if is_safe { path } else { "an unknown field" }));
         }
-        // The API server sends pieces with no metadata, but takes none back.
-        let metadata = object.entry("metadata")?;
-        if metadata.is_null() {
-            *metadata = Node::Object(Vec::new());
-        }
+        ensure_metadata(object)?;
         Ok(dropped)
     }
 
@@ -129,6 +132,12 @@ impl Converter {
     }
 }
 
+/// The API server sends pieces with no metadata, but takes none back.
+fn ensure_metadata(object: &mut Node<'_>) -> Result<(), Fault> {
+    object.entry("metadata")?.make_object()?;
+    Ok(())
+}
+
 fn check_compatible(first: &Plan, second: &Plan) -> anyhow::Result<()> {
     let [hub, other_hub] = [first, second].map(|plan| plan.version(Side::Hub));
     let [spoke, other_spoke] = [first, second].map(|plan| &plan.version(Side::Spoke).name);
@@ -146,9 +155,10 @@ fn check_compatible(first: &Plan, second: &Plan) -> anyhow::Result<()> {
         spoke != other_spoke,
         "{crd} has two conversions for {spoke}"
     );
-    for (_, field) in &first.kept {
+    for (_, field) in first.kept.iter().filter(|(_, it)| !it.yields_to_edits) {
         ensure!(
             (second.kept.iter())
+                .filter(|(_, it)| !it.yields_to_edits)
                 .all(|(_, it)| it.name != field.name || it.schema.r#type == field.schema.r#type),
             "{spoke} and {other_spoke} of {crd} both keep {}, with different types",
             field.name

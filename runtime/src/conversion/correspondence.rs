@@ -38,7 +38,7 @@ impl Correspondence {
             .then(|| self.versions[side.other()].schema.at(&translated))?
     }
 
-    fn translate(&self, side: Side, path: &Path) -> Path {
+    pub(super) fn translate(&self, side: Side, path: &Path) -> Path {
         let innermost = (self.pairs.iter().map(|pair| &pair.paths))
             .filter(|paths| path.starts_with(&paths[side]))
             .max_by_key(|paths| paths[side].len());

@@ -12,7 +12,7 @@ use super::version::{Definition, Sides};
 use crate::json::Text;
 
 /// From the JSON of a value to the JSON of its converted form.
-pub(super) type Rewrite = Arc<dyn Fn(&str) -> anyhow::Result<String> + Send + Sync>;
+pub(crate) type Rewrite = Arc<dyn Fn(&str) -> anyhow::Result<String> + Send + Sync>;
 
 /// Runs a project's conversion function.
 pub(crate) type Declare = Box<dyn FnOnce() -> Declaration + Send + Sync>;
@@ -97,6 +97,13 @@ impl<Spoke, Hub> Conversion<Spoke, Hub> {
         self.single(path, Fate::Discarded)
     }
 
+    /// A field that was once kept, and that no version has any more. Its annotations are removed.
+    /// Otherwise they look like those of a newer server, and stop writes that need converting.
+    pub fn retire(&mut self, path: &str) -> &mut Self {
+        self.rules.retired.push(path.to_owned());
+        self
+    }
+
     /// Edits the whole object, for what the other calls cannot say, such as splitting a field.
     ///
     /// `to_hub` runs after the renames and conversions, and `to_spoke` before them. Any field may
@@ -143,6 +150,7 @@ pub(super) struct Rules {
     pub(super) pairs: Vec<(Sides<String>, Option<Sides<Rewrite>>)>,
     pub(super) singles: Vec<(String, Fate)>,
     pub(super) edits: Vec<Sides<Rewrite>>,
+    pub(super) retired: Vec<String>,
 }
 
 /// What becomes of a field that only one version has.

@@ -8,16 +8,19 @@ use super::schema::Schema;
 use super::version::Side;
 
 /// The fields that only `side` has, apart from those in `declared`. Two types for a field are an
-/// error: carrying the value over would store objects that clients cannot read.
+/// error: carrying the value over would store objects that clients cannot read, unless an edit
+/// is there to change it.
 pub(super) fn find(
     correspondence: &Correspondence,
     side: Side,
     declared: &[&Path],
+    has_edits: bool,
 ) -> anyhow::Result<Vec<Path>> {
     let mut search = Search {
         correspondence,
         side,
         declared,
+        has_edits,
         gaps: Vec::new(),
     };
     search.under(&Path::default(), &correspondence.versions[side].schema)?;
@@ -28,6 +31,7 @@ struct Search<'a> {
     correspondence: &'a Correspondence,
     side: Side,
     declared: &'a [&'a Path],
+    has_edits: bool,
     gaps: Vec<Path>,
 }
 
@@ -50,6 +54,9 @@ impl Search<'_> {
                 (schema.r#type, counterpart.and_then(|it| it.r#type))
                 && ours != theirs
             {
+                if self.has_edits {
+                    continue;
+                }
                 bail!(
                     "{path} is {} in {} and {} in {}; say how with `convert`",
                     ours.described(),

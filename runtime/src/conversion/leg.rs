@@ -4,10 +4,10 @@ use super::correspondence::Pair;
 use super::declaration::Rewrite;
 use super::fault::Fault;
 use super::kept::{Kept, KeptField};
-use super::metadata;
 use super::node::Node;
 use super::plan::Plan;
 use super::version::Side;
+use super::{edits, metadata};
 use crate::json::DecodeError;
 
 #[derive(Clone, Copy)]
@@ -24,22 +24,20 @@ impl<'a> Leg<'a> {
         kept: &mut Kept,
     ) -> Result<Vec<&'a str>, Fault> {
         // Kept fields leave first and return last, so their paths are those of their own version.
-        for field in self.kept_fields(self.from) {
+        for field in self.kept_fields(self.from).filter(|it| !it.yields_to_edits) {
             field.stow(object, kept)?;
         }
         for (_, path) in (self.plan.discarded.iter()).filter(|(side, _)| *side == self.from) {
-            let (parents, field) = path.split_at(path.len() - 1);
-            object.for_each(parents, &mut |parent| parent.take(field, 0).map(drop))?;
+            object.remove_all(path)?;
         }
-        let mut edits = self.plan.edits.iter().map(|edits| &edits[self.from]);
-        if self.from == Side::Spoke {
-            self.move_pairs(object)?;
-            edits.try_for_each(|function| edit(function, object))?;
-        } else {
-            edits
-                .rev()
-                .try_for_each(|function| edit(function, object))?;
-            self.move_pairs(object)?;
+        let unnamed: Vec<_> = self
+            .kept_fields(self.from)
+            .filter(|it| it.yields_to_edits)
+            .collect();
+        let original = (!unnamed.is_empty()).then(|| object.clone());
+        self.reshape(object)?;
+        if let Some(original) = original {
+            edits::keep_the_rest(self, &unnamed, original, object, kept)?;
         }
         let mut refused = Vec::new();
         for field in self.kept_fields(self.from.other()) {
@@ -48,6 +46,20 @@ impl<'a> Leg<'a> {
             }
         }
         Ok(refused)
+    }
+
+    /// Renames, converts and edits.
+    pub(super) fn reshape(self, object: &mut Node<'a>) -> Result<(), Fault> {
+        let mut edits = self.plan.edits.iter().map(|edits| &edits[self.from]);
+        if self.from == Side::Spoke {
+            self.move_pairs(object)?;
+            edits.try_for_each(|function| edit(function, object))
+        } else {
+            edits
+                .rev()
+                .try_for_each(|function| edit(function, object))?;
+            self.move_pairs(object)
+        }
     }
 
     fn kept_fields(self, owner: Side) -> impl Iterator<Item = &'a KeptField> {

@@ -6,16 +6,19 @@
 mod converter;
 mod correspondence;
 mod declaration;
+mod edits;
 mod fault;
 mod gaps;
 mod kept;
 mod leg;
+mod loss;
 mod metadata;
 mod node;
 pub(crate) mod path;
 pub(crate) mod plan;
 mod review;
 pub(crate) mod schema;
+mod unknown;
 pub(crate) mod validity;
 pub(crate) mod version;
 
@@ -31,3 +34,6 @@ pub(crate) const PATH: &str = "/convert";
 
 /// The largest review that is read: a list of 10,000 objects of 10 kB, with room to spare.
 pub(crate) const MAX_REVIEW_BYTES: usize = 128 * MIB;
+
+/// What reviews and their replies may take together: the largest, with a reply twice its size.
+pub(crate) const MAX_MEMORY_BYTES: usize = 3 * MAX_REVIEW_BYTES;

@@ -137,6 +137,19 @@ impl<'a> Node<'a> {
         }))
     }
 
+    /// Removes every field that `steps` lead to, and says whether there was one.
+    pub(super) fn remove_all(&mut self, steps: &[Step]) -> Result<bool> {
+        let (parents, field) = steps.split_at(steps.len() - 1);
+        let mut found = false;
+        self.for_each::<DecodeError>(parents, &mut |parent| {
+            if let Some(name) = field[0].field() {
+                found |= parent.remove(name)?.is_some();
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
     /// Its members, after replacing anything but an object with an empty one.
     pub(super) fn make_object(&mut self) -> Result<&mut Members<'a>> {
         if self.members()?.is_none() {

@@ -1,23 +1,34 @@
 //! A declaration that has been checked against both schemas.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, bail, ensure};
 
 use super::correspondence::{Correspondence, Pair};
 use super::declaration::{Declaration, Fate, Rewrite, Rules};
-use super::gaps;
 use super::kept::{ItemKey, KeptField};
 use super::path::{self, Path, Step};
 use super::version::{Side, Sides, Version, suggestion};
+use super::{edits, gaps};
 
 pub(crate) struct Plan {
     pub(crate) correspondence: Correspondence,
     /// Indexes of the pairs, with those whose path on that side is shortest first.
     pub(super) outermost_first: Sides<Vec<usize>>,
-    pub(super) edits: Vec<Sides<Rewrite>>,
+    pub(crate) edits: Vec<Sides<Rewrite>>,
     pub(super) kept: Vec<(Side, KeptField)>,
     pub(crate) discarded: Vec<(Side, Path)>,
-    /// A sentence for each field that only one version has and no rule names.
-    pub(crate) oversights: Vec<String>,
+    pub(super) retired: Vec<String>,
+    /// Every path of both versions, as the annotations spell it.
+    pub(super) paths: HashSet<String>,
+    pub(crate) oversights: Vec<Oversight>,
+}
+
+/// A field that only one version has, that no rule names, and that no edit was seen to use.
+pub(crate) struct Oversight {
+    #[cfg_attr(not(feature = "testing"), expect(dead_code))]
+    pub(crate) path: String,
+    pub(crate) reason: String,
 }
 
 impl Plan {
@@ -55,7 +66,13 @@ impl Plan {
             indexes.sort_by_key(|&index| pairs[index].paths[side].len());
             indexes
         };
+        let paths = (Side::BOTH.iter())
+            .flat_map(|&side| versions[side].schema.paths_under(&Path::default()))
+            .map(|path| path.to_string())
+            .collect();
         let mut plan = Self {
+            paths,
+            retired: Vec::new(),
             outermost_first: Sides {
                 spoke: by_depth(Side::Spoke),
                 hub: by_depth(Side::Hub),
@@ -69,11 +86,16 @@ impl Plan {
         for (text, fate) in &rules.singles {
             plan.add_single(text, *fate)?;
         }
-        // There is no telling which differences an edit takes care of.
-        if plan.edits.is_empty() {
-            for side in Side::BOTH {
-                plan.cover_gaps(side)?;
-            }
+        for text in &rules.retired {
+            let path = Path::parse(text)?.to_string();
+            ensure!(
+                !plan.paths.contains(&path),
+                "{path} is still in a version; `retire` it once no version has it"
+            );
+            plan.retired.push(path);
+        }
+        for side in Side::BOTH {
+            plan.cover_gaps(side)?;
         }
         Ok(plan)
     }
@@ -114,7 +136,8 @@ impl Plan {
     /// Keeps, where it can, what the project forgot to: a warning is easily missed.
     fn cover_gaps(&mut self, side: Side) -> anyhow::Result<()> {
         let declared: Vec<_> = self.singles(side).collect();
-        for path in gaps::find(&self.correspondence, side, &declared)? {
+        let has_edits = !self.edits.is_empty();
+        for path in gaps::find(&self.correspondence, side, &declared, has_edits)? {
             let owner = &self.version(side).name;
             let (field, calls) = if self.is_protected(&path) {
                 (None, "`rename`, `convert`, `discard` or `keep_forgeable`")
@@ -123,10 +146,16 @@ impl Plan {
                 let field = keep("").or_else(|_| keep(ItemKey::POSITION)).ok();
                 (field, "`keep`, `rename`, `convert` or `discard`")
             };
-            self.oversights.push(format!(
-                "only {owner} has {path}; say what becomes of it with {calls}"
-            ));
-            self.kept.extend(field.map(|field| (side, field)));
+            if !(has_edits && edits::make_use_of(self, side, &path)) {
+                self.oversights.push(Oversight {
+                    reason: format!("only {owner} has {path}; say what becomes of it with {calls}"),
+                    path: path.to_string(),
+                });
+            }
+            if let Some(mut field) = field {
+                field.yields_to_edits = has_edits;
+                self.kept.push((side, field));
+            }
         }
         Ok(())
     }
@@ -191,6 +220,7 @@ impl Plan {
             path,
             item_keys,
             shared_parents,
+            yields_to_edits: false,
         })
     }
 }

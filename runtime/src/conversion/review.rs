@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::Converter;
 use super::fault::Fault;
 use super::node::Node;
+use super::{Converter, MAX_MEMORY_BYTES};
 use crate::json::{self, DecodeError, Reader, Text, Token};
-use crate::memory::{Exhausted, Reservation};
+use crate::memory::{Exhausted, MIB, Reservation};
 use crate::panics;
 
 const API_VERSION: &str = "apiextensions.k8s.io/v1";
@@ -18,7 +18,7 @@ pub(crate) struct Reply {
     /// Why the body says `Failure`, if it does.
     pub(crate) fault: Option<Fault>,
     pub(crate) objects: usize,
-    /// How many kept fields were dropped.
+    /// How many fields were dropped, or may be.
     pub(crate) dropped: usize,
     /// Which was the first, and why.
     pub(crate) first_dropped: Option<String>,
@@ -43,13 +43,15 @@ impl From<Exhausted> for Unanswered {
 }
 
 impl Converter {
-    /// `memory` pays for as much as the reply is longer than the review.
+    /// `memory`, which has paid for the review, pays for the reply.
     pub(crate) fn answer(
         &self,
         review: &[u8],
         memory: &mut Reservation,
     ) -> Result<Reply, Unanswered> {
         let review = str::from_utf8(review).map_err(|_| DecodeError::new("it is not UTF-8"))?;
+        // At once, so that of two large reviews one fails early and not both half-way.
+        memory.spend(review.len())?;
         let mut batch = Batch {
             converter: self,
             reply: Reply {
@@ -61,6 +63,8 @@ impl Converter {
                 first_dropped: None,
             },
             paid_for: review.len(),
+            // Less what rounding and the end of the reply take.
+            longest_reply: (MAX_MEMORY_BYTES - MIB).saturating_sub(review.len()),
             memory,
         };
         batch.write(r#"{"response":{"convertedObjects":["#);
@@ -99,6 +103,7 @@ struct Batch<'a> {
     converter: &'a Converter,
     reply: Reply,
     paid_for: usize,
+    longest_reply: usize,
     memory: &'a mut Reservation,
 }
 
@@ -144,7 +149,17 @@ impl<'a> Batch<'a> {
                 self.convert_one(object, start, desired);
             }
             self.reply.objects += 1;
-            let length = self.reply.body.len();
+            let length = self.reply.body.len().min(self.longest_reply);
+            if length == self.longest_reply {
+                // No later try would find more room, so this is not a 503.
+                self.reply.fault.get_or_insert_with(|| {
+                    Fault::new(format!(
+                        "the objects and their converted forms pass {} MiB together; \
+                         list them in smaller pages",
+                        MAX_MEMORY_BYTES / MIB
+                    ))
+                });
+            }
             self.memory.spend(length.saturating_sub(self.paid_for))?;
             self.paid_for = self.paid_for.max(length);
         }

@@ -103,6 +103,14 @@ impl Schema {
         (self.items.as_deref()).or_else(|| self.anything_if_open_as(Type::Array))
     }
 
+    /// Whether nothing inside a value is ever pruned.
+    pub(super) fn allows_anything(&self) -> bool {
+        self.preserves_unknown_fields
+            && self.properties.is_empty()
+            && self.additional_properties.is_none()
+            && self.items.is_none()
+    }
+
     fn anything_if_open_as(&self, container: Type) -> Option<&Self> {
         (self.preserves_unknown_fields && self.r#type.is_none_or(|own| own == container))
             .then(|| &*ANYTHING)

@@ -14,12 +14,12 @@ use super::decisions;
 use super::metrics::{Metrics, PathMetrics};
 use crate::admission::Answer;
 use crate::conversion::{self, Converter, Reply, Unanswered};
-use crate::memory::{KIB, MIB, Pool, Reservation};
+use crate::memory::{KIB, Pool, Reservation};
 
-/// The pool counts reviews, and each has a reply of about its own size beside it.
+/// The pool counts reviews and their replies.
 static LIMIT: BodyLimit = BodyLimit {
     largest: conversion::MAX_REVIEW_BYTES,
-    memory: Pool::new(conversion::MAX_REVIEW_BYTES + 16 * MIB, 32 * KIB),
+    memory: Pool::new(conversion::MAX_MEMORY_BYTES, 64 * KIB),
 };
 
 /// A larger review gets a thread of its own, so that it does not hold up other calls.

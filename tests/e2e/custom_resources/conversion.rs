@@ -106,6 +106,7 @@ fn three_versions_convert_and_outlive_the_webhook() {
         ))
         .fails("may change caBundle, and nothing else");
 
+    no_write_loses_a_field(&cluster);
     the_stored_version_moves_and_the_old_one_is_withdrawn(&cluster, &project);
 
     let stored = || items(&cluster.get("widgets.v1.shop.example.com")["items"]).len();
@@ -128,6 +129,11 @@ fn three_versions_convert_and_outlive_the_webhook() {
                 ["service"]["namespace"]
                 == "charted"
     });
+    assert_eq!(
+        cluster.get("validatingadmissionpolicy widgets-whole-widgets.shop.example.com")["metadata"]
+            ["annotations"]["meta.helm.sh/release-name"],
+        "widgets"
+    );
     cluster
         .run_in(&project, "helm uninstall widgets --namespace charted")
         .ok();
@@ -138,6 +144,106 @@ fn three_versions_convert_and_outlive_the_webhook() {
         .kubectl("get crd widgets.shop.example.com")
         .fails("NotFound");
     cluster.run_in(&project, "make undeploy").ok();
+}
+
+/// Changes the CRD under the running server, and puts it back.
+fn no_write_loses_a_field(cluster: &Cluster) {
+    let change_crd = |patch: Value| {
+        let command = format!("patch crd widgets.shop.example.com --type=json -p '{patch}'");
+        cluster.kubectl(&command).ok();
+    };
+    let patch = |version: &str, name: &str, spec: Value| {
+        let patch = json!({"spec": spec});
+        cluster.kubectl(&format!(
+            "patch widgets.{version}.shop.example.com {name} --type=merge -p '{patch}'"
+        ))
+    };
+    let read = |version: &str, name: &str| {
+        cluster.get(&format!("widgets.{version}.shop.example.com {name}"))
+    };
+    let refused = |object: &Value, reason: &str| {
+        eventually(reason, || {
+            cluster
+                .feed("create --dry-run=server", object)
+                .stderr
+                .contains(reason)
+        });
+        cluster.feed("create", object).fails(reason);
+    };
+    let color = "/spec/versions/2/schema/openAPIV3Schema/properties/spec/properties/color";
+    let red = widget("v3", "red", json!({"image": "app:1", "color": "red"}));
+    // The annotations are full, so that even a boolean does not fit.
+    let mut full = widget(
+        "v3",
+        "full",
+        json!({"image": "app:1", "replicas": 1, "timeoutSeconds": 1, "enabled": true}),
+    );
+    full["metadata"]["annotations"] = json!({"own": "x".repeat(256 * 1024 - 10)});
+    let (unknown, no_room) = ("could lose spec.color", "would lose spec.enabled");
+
+    change_crd(json!([{"op": "add", "path": color, "value": {"type": "string"}}]));
+    refused(&red, unknown);
+    refused(&full, no_room);
+
+    // Stored in the version that has both fields, they are safe until they are written back. The
+    // project's mutator would take them through v2, so it is taken away for now.
+    let store = |index: usize| {
+        let guard = json!([{"op": "replace", "path": "/spec/matchConstraints/resourceRules/0/apiVersions", "value": [VERSIONS[index]]}]);
+        cluster.kubectl(&format!("patch validatingadmissionpolicy widgets-whole-widgets.shop.example.com --type=json -p '{guard}'")).ok();
+        change_crd(Value::from_iter((0..3).map(|other| {
+            json!({"op": "replace", "path": format!("/spec/versions/{other}/storage"), "value": other == index})
+        })));
+    };
+    cluster
+        .kubectl("delete mutatingwebhookconfigurations --all")
+        .ok();
+    store(2);
+    for (object, name, field) in [(&red, "red", "color"), (&full, "full", "enabled")] {
+        eventually("v3 to be stored", || {
+            let created = cluster.feed("create --dry-run=server -o json", object);
+            created.status == 0 && created.stdout.contains(&format!("\"{field}\":"))
+        });
+        cluster
+            .feed("apply --server-side --field-manager=new", object)
+            .ok();
+        assert_eq!(read("v1", name)["spec"]["image"], "app:1");
+    }
+    assert_eq!(items(&read("v1", "")["items"]).len(), 6);
+    patch("v1", "red", json!({"size": 2})).fails(unknown);
+    patch("v1", "full", json!({"size": 2})).fails(no_room);
+    cluster.feed("replace", read("v1", "full")).fails(no_room);
+    assert_eq!(read("v3", "red")["spec"], red["spec"]);
+    assert_eq!(read("v3", "full")["spec"], full["spec"]);
+
+    // Server-side apply takes an object through the version of each of its managers.
+    let mut shared = full.clone();
+    shared["metadata"] = json!({"name": "managed"});
+    cluster
+        .feed("apply --server-side --field-manager=new", &shared)
+        .ok();
+    cluster
+        .feed(
+            "apply --server-side --field-manager=old",
+            widget("v1", "managed", json!({"size": 1})),
+        )
+        .ok();
+    shared["metadata"]["annotations"] = full["metadata"]["annotations"].clone();
+    cluster
+        .feed("apply --server-side --field-manager=new", &shared)
+        .fails("no room to keep spec.enabled");
+    assert_eq!(read("v3", "managed")["spec"], full["spec"]);
+
+    cluster
+        .kubectl("delete widgets.v1.shop.example.com red full managed")
+        .ok();
+    store(0);
+    change_crd(json!([{"op": "remove", "path": color}]));
+    let stored = r#"{"status": {"storedVersions": ["v1"]}}"#;
+    cluster
+        .kubectl(&format!(
+            "patch crd widgets.shop.example.com --subresource=status --type=merge -p '{stored}'"
+        ))
+        .ok();
 }
 
 /// The objects stay stored as v1 throughout, and the project is put back as it was.

@@ -44,6 +44,14 @@ impl Kept {
         Ok(kept)
     }
 
+    pub(in crate::conversion) fn paths(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    pub(in crate::conversion) fn forget(&mut self, path: &str) {
+        self.0.remove(path);
+    }
+
     /// Passing the limit would fail every list that holds the object, so the largest fields are
     /// left out until the rest fit. Returns their paths.
     pub(in crate::conversion) fn attach(

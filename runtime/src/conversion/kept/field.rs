@@ -20,6 +20,8 @@ pub(in crate::conversion) struct KeptField {
     /// How many of its parents after the last fan-out both versions have. If one of those has
     /// been deleted, the field went with it.
     pub(in crate::conversion) shared_parents: usize,
+    /// No rule names it, so an edit may be what carries it over. What the edit sets then stands.
+    pub(in crate::conversion) yields_to_edits: bool,
 }
 
 /// One field on its way back into one object.
@@ -39,6 +41,12 @@ impl KeptField {
             None => kept.0.remove(&self.name),
         };
         Ok(())
+    }
+
+    /// Takes the field out of `object`.
+    pub(in crate::conversion) fn take(&self, object: &mut Node<'_>) -> Result<Option<Value>> {
+        let value = self.extract(object, &self.path, &self.item_keys)?;
+        value.map(|it| it.decode()).transpose()
     }
 
     fn extract<'a>(
@@ -117,6 +125,9 @@ impl<'a> Restoration<'a> {
             shared_parents,
             ..
         } = self.field;
+        if self.field.yields_to_edits && node.descend(fields)?.is_some_and(|it| !it.is_null()) {
+            return Ok(());
+        }
         schema.prune(&mut value);
         if schema.first_unacceptable(&value, &acceptable).is_some() {
             self.refused_any = true;

@@ -21,3 +21,4 @@ mod pieces;
 pub(super) use annotations::Kept;
 pub(super) use field::KeptField;
 pub(super) use item_key::ItemKey;
+pub(super) use pieces::legal_name;

@@ -30,7 +30,7 @@ impl Piece {
     fn new(trail: &[String], value: Node<'_>) -> Self {
         let wrap = |inner, key: &String| Node::Object(vec![(key.clone().into(), inner)]);
         Self {
-            key: format!("{PREFIX}{}", name(trail)),
+            key: format!("{PREFIX}{}", legal_name(trail)),
             json: trail.iter().rfold(value, wrap).text().into_owned(),
         }
     }
@@ -47,11 +47,11 @@ impl Piece {
 }
 
 /// The path if that is a legal name, or else as much of the trail as fits and a hash of it all.
-fn name(trail: &[String]) -> String {
+pub(in crate::conversion) fn legal_name(trail: &[String]) -> String {
     let whole = trail.join(".");
     let mut legible = whole.replace(|it: char| !it.is_ascii_alphanumeric() && it != '.', "");
     legible = legible.trim_matches('.').to_owned();
-    if trail.len() == 1 && legible == whole && whole.len() <= LONGEST_NAME {
+    if trail.len() == 1 && legible == whole && (1..=LONGEST_NAME).contains(&whole.len()) {
         return whole;
     }
     let hash = digest(&SHA256, Node::of(trail).text().as_bytes());

@@ -104,8 +104,10 @@ impl<Spoke: CustomResourceExt, Hub: CustomResourceExt> ConversionTest<Spoke, Hub
     }
 
     fn check_round_trips(&self) -> anyhow::Result<()> {
-        let oversights = &self.plan().oversights;
-        ensure!(oversights.is_empty(), oversights.join("\n"));
+        // An edit may use a field only beside others, so there the round trips decide.
+        if self.plan().edits.is_empty() {
+            self.refuse_oversights(|_| true)?;
+        }
         for seed in 0..OBJECTS {
             for side in Side::BOTH {
                 let examples = self.examples.iter().filter(|(owner, _)| *owner == side);
@@ -116,6 +118,13 @@ impl<Spoke: CustomResourceExt, Hub: CustomResourceExt> ConversionTest<Spoke, Hub
                 }
             }
         }
+        Ok(())
+    }
+
+    fn refuse_oversights(&self, is_real: impl Fn(&str) -> bool) -> anyhow::Result<()> {
+        let real = (self.plan().oversights.iter()).filter(|it| is_real(&it.path));
+        let reasons: Vec<_> = real.map(|it| it.reason.as_str()).collect();
+        ensure!(reasons.is_empty(), reasons.join("\n"));
         Ok(())
     }
 
@@ -132,6 +141,15 @@ impl<Spoke: CustomResourceExt, Hub: CustomResourceExt> ConversionTest<Spoke, Hub
                 there.name
             );
         }
+        let annotations = converted["metadata"]["annotations"].as_object();
+        self.refuse_oversights(|path| {
+            let piece = format!("{{{}:", json!(path));
+            let mut values = annotations
+                .into_iter()
+                .flatten()
+                .filter_map(|(_, it)| it.as_str());
+            values.any(|value| value.starts_with(&piece))
+        })?;
         let returned = self.convert(from.other(), converted)?;
         let discarded = self
             .plan()

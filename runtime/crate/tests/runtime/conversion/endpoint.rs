@@ -150,10 +150,9 @@ fn a_dropped_field_is_logged_and_counted() {
         "v1",
         &[widget("v2", "big", json!({"color": "x".repeat(300_000)}))],
     );
-    assert_eq!(
-        response["convertedObjects"],
-        json!([widget("v1", "big", json!({}))])
-    );
+    let mut expected = widget("v1", "big", json!({}));
+    expected["metadata"]["labels"] = json!({"kept.kb-rs/no-room-for": "spec.color"});
+    assert_eq!(response["convertedObjects"], json!([expected]));
     server.logged("Widget shop/big: the annotations have no room to keep spec.color");
     assert_contains(
         &server.metrics(),
@@ -206,6 +205,26 @@ fn ten_thousand_objects_of_ten_kilobytes_take_half_the_memory_limit() {
     );
     assert_eq!(response.body.matches(r#""size":1"#).count(), 10_000);
     assert!(server.peak_memory() < 256, "{} MiB", server.peak_memory());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lone_review_may_have_a_reply_twice_its_size() {
+    // An annotation escapes each quote again.
+    let object = widget("v2", "a", json!({"color": "\"".repeat(50_000)})).to_string();
+    let count = (110 << 20) / object.len();
+    let server = Server::start(&[]);
+    let response = server.post(
+        "/convert?timeout=30s",
+        &review("v1", &vec![object; count].join(",")),
+    );
+    assert_eq!(response.status, 200, "{}", response.body);
+    assert!(response.body.len() > 215 << 20);
+    assert_eq!(
+        response.body.matches("kept.kb-rs/spec.color").count(),
+        count
+    );
+    assert!(server.peak_memory() < 400, "{} MiB", server.peak_memory());
 }
 
 #[test]

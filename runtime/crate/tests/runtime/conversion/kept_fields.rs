@@ -200,7 +200,9 @@ fn the_annotations_fill_up_to_the_api_servers_limit_and_no_further() {
         let returned =
             widgets().to_hub(widgets().to_spoke(json!({"metadata": metadata, "spec": both})));
         assert_eq!(returned["spec"], expected);
-        assert!(returned["metadata"] == metadata);
+        assert!(returned["metadata"]["annotations"] == metadata["annotations"]);
+        let label = &returned["metadata"]["labels"]["kept.kb-rs/no-room-for"];
+        assert_eq!(label.is_null(), expected == both);
     }
 }
 

@@ -3,6 +3,7 @@
 mod declarations;
 mod endpoint;
 mod kept_fields;
+mod losses;
 mod round_trips;
 mod rules;
 

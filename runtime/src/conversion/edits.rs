@@ -1,0 +1,93 @@
+//! Finds out, by running them, which fields a project's edits carry over.
+
+use serde_json::{Value, json};
+
+use super::fault::Fault;
+use super::kept::{Kept, KeptField};
+use super::leg::Leg;
+use super::node::Node;
+use super::path::{Path, Step};
+use super::plan::Plan;
+use super::schema::{Schema, Type};
+use super::version::Side;
+use crate::panics;
+
+/// Keeps those of `fields` that do not come back by themselves. `converted` is what `leg` has made
+/// of `original`.
+pub(super) fn keep_the_rest<'a>(
+    leg: Leg<'a>,
+    fields: &[&KeptField],
+    mut original: Node<'a>,
+    converted: &mut Node<'a>,
+    kept: &mut Kept,
+) -> Result<(), Fault> {
+    for field in fields {
+        prune(leg, &field.path, converted)?;
+    }
+    let back = Leg {
+        from: leg.from.other(),
+        ..leg
+    };
+    let mut returned = attempt(back, converted.clone()).unwrap_or(Node::NULL);
+    for field in fields {
+        if field.take(&mut returned)? == field.take(&mut original.clone())? {
+            kept.forget(&field.name);
+        } else {
+            field.stow(&mut original, kept)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a sample value at `path` is removed by the edits, or changes what they do.
+pub(super) fn make_use_of(plan: &Plan, from: Side, path: &Path) -> bool {
+    let leg = Leg { plan, from };
+    let version = plan.version(from);
+    let nest = |inner, step: &Step| match step {
+        Step::Field(name) => json!({name: inner}),
+        Step::Items => json!([inner]),
+        Step::Values => json!({"key": inner}),
+    };
+    let value = version.schema.at(path).map(sample).unwrap_or_default();
+    let mut object = path.iter().rfold(value, nest);
+    object["apiVersion"] = json!(version.api_version);
+    object["kind"] = json!(version.kind);
+    object["metadata"] = json!({"name": "sample"});
+
+    let is_ignored = || {
+        let mut without = Node::of(&object);
+        without.remove_all(path).ok()?;
+        let mut with = attempt(leg, Node::of(&object))?;
+        let was_left = prune(leg, path, &mut with).ok()?;
+        let results = [with, attempt(leg, without)?].map(|it| it.decode::<Value>().ok());
+        Some(was_left && results[0] == results[1])
+    };
+    is_ignored() != Some(true)
+}
+
+/// Removes what is left of the field at `path`, as the API server would. True if anything was.
+fn prune(leg: Leg<'_>, path: &Path, converted: &mut Node<'_>) -> Result<bool, Fault> {
+    let place = leg.plan.correspondence.translate(leg.from, path);
+    let target = &leg.plan.version(leg.from.other()).schema;
+    Ok(target.at(&place).is_none() && converted.remove_all(&place)?)
+}
+
+fn attempt<'a>(leg: Leg<'a>, mut object: Node<'a>) -> Option<Node<'a>> {
+    panics::catch_now(|| leg.reshape(&mut object)).ok()?.ok()?;
+    Some(object)
+}
+
+fn sample(schema: &Schema) -> Value {
+    if let Some(value) = schema.r#enum.first() {
+        return value.clone();
+    }
+    match schema.r#type {
+        Some(Type::Object) => (schema.properties.iter())
+            .map(|(name, schema)| (name.clone(), sample(schema)))
+            .collect(),
+        Some(Type::Array) => schema.items().map(sample).into_iter().collect(),
+        Some(Type::Integer | Type::Number) => json!(1),
+        Some(Type::Boolean) => json!(true),
+        Some(Type::String) | None => json!("1"),
+    }
+}

@@ -1,0 +1,53 @@
+//! Marks an object that a conversion may have left incomplete.
+//!
+//! A review does not say whether it serves a read or a write, and a read must not fail. So the
+//! object gets a label, and an admission policy that the CLI generates beside the CRD refuses to
+//! store whatever has one. Unlike an annotation, a label always fits.
+
+use super::kept;
+use super::node::Node;
+use crate::json::DecodeError;
+
+/// Why the field at a path may be missing from the converted object.
+pub(super) enum Loss {
+    NoRoom(String),
+    /// The CRD is newer than this server, so the API server may prune the field.
+    Unknown(String),
+}
+
+impl Loss {
+    pub(super) fn path(&self) -> &str {
+        let (Self::NoRoom(path) | Self::Unknown(path)) = self;
+        path
+    }
+
+    /// A sentence about it, in which the field is called `name`.
+    pub(super) fn described(&self, name: &str) -> String {
+        match self {
+            Self::NoRoom(_) => format!("the annotations have no room to keep {name}"),
+            Self::Unknown(_) => format!("this server is too old to convert {name}"),
+        }
+    }
+
+    pub(super) fn mark(&self, object: &mut Node<'_>) -> Result<(), DecodeError> {
+        let label = match self {
+            Self::NoRoom(_) => "kept.kb-rs/no-room-for",
+            Self::Unknown(_) => "kept.kb-rs/unknown-field",
+        };
+        let name = kept::legal_name(&[self.path().to_owned()]);
+        let metadata = object.entry("metadata")?;
+        *metadata.entry("labels")?.entry(label)? = Node::of(&name);
+
+        // Server-side apply goes through the version of each field manager, and then deletes what
+        // did not come back, leaving no label. Only its objects have a resourceVersion without
+        // managedFields, and it stops at an undeclared field, whose name it reports.
+        if matches!(self, Self::NoRoom(_))
+            && metadata.member("resourceVersion")?.is_some()
+            && metadata.member("managedFields")?.is_none()
+        {
+            let undeclared = (self.described(&name).into(), Node::of(&true));
+            object.make_object()?.push(undeclared);
+        }
+        Ok(())
+    }
+}
