@@ -38,7 +38,7 @@ pub fn data(inputs: &Inputs) -> Result<String> {
         crd
     };
     // Listed with the CRDs, as they come and go together.
-    let guards = write_guards::objects(blueprint, inputs.crds, &release.prefix);
+    let guards = write_guards::all(blueprint, &release.prefix);
     let data = json!({
         "mutatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Mutating)),
         "validatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Validating)),

@@ -120,12 +120,6 @@ pub(super) fn files(inputs: &Inputs) -> Result<Files> {
         files.insert(guards::PATH.to_owned(), guards);
         resources.push("guards.yaml".to_owned());
     }
-    let write_guards = write_guards::objects(inputs.blueprint, inputs.crds, "");
-    if !write_guards.is_empty() {
-        let file = "conversion/guards.yaml";
-        files.insert(format!("config/crd/{file}"), yaml_file(&write_guards)?);
-        resources.push(file.to_owned());
-    }
     files.extend(kustomization(
         inputs,
         "config/crd",
@@ -167,11 +161,19 @@ fn kustomization(
             yaml_file([&patch])?,
         );
     }
-    let (resources, patches) = if is_foreign {
+    let (mut resources, patches) = if is_foreign {
         (wiring, Vec::new())
     } else {
         (bases, wiring)
     };
+    let guards: Vec<_> = (converted.iter())
+        .flat_map(|crd| write_guards::of_crd(inputs.blueprint, crd, ""))
+        .collect();
+    if !guards.is_empty() {
+        let file = "conversion/guards.yaml";
+        files.insert(format!("{folder}/{file}"), yaml_file(&guards)?);
+        resources.push(file.to_owned());
+    }
     let context = json!({
         "resources": resources,
         "patches": patches,

@@ -2,11 +2,12 @@
 //!
 //! The converter cannot tell a write from a read, so it only puts a label on such an object.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::guards::{MAX_LABEL_VALUE, MAX_NAME};
 use crate::model::blueprint::Blueprint;
-use crate::model::crd::name_of;
 use crate::model::names::shorten;
 
 /// Each of the converter's labels, and the message around its value, which is a field's path.
@@ -20,33 +21,43 @@ const REFUSALS: [(&str, &str, &str); 2] = [
     (
         "kept.kb-rs/unknown-field",
         "this write could lose ",
-        ", which the conversion webhook does not know; deploy the server that matches the CRD, or \
-         write in the stored version",
+        ", which the conversion webhook does not know; deploy the server that matches the CRD",
     ),
 ];
 
-/// A policy and its binding for each of `crds` that is converted, with names after `prefix`.
-pub fn objects(blueprint: &Blueprint, crds: &[Value], prefix: &str) -> Vec<Value> {
-    let converted = blueprint.converted_crds();
-    (crds.iter().filter(|crd| converted.contains(name_of(crd))))
-        .filter_map(|crd| guard(crd, prefix))
-        .flatten()
+/// The policies and bindings for every converted CRD, with names after `prefix`.
+pub fn all(blueprint: &Blueprint, prefix: &str) -> Vec<Value> {
+    (blueprint.converted_crds().iter())
+        .flat_map(|crd| of_crd(blueprint, crd, prefix))
         .collect()
 }
 
-fn guard(crd: &Value, prefix: &str) -> Option<[Value; 2]> {
-    let spec = &crd["spec"];
-    let stored = (spec["versions"].as_array()?.iter()).find(|it| it["storage"] == true)?;
-    let plural = spec["names"]["plural"].as_str()?;
-    let own_name = format!("whole-{}", name_of(crd));
-    let name = format!("{prefix}{}", shorten(&own_name, MAX_NAME, '-'));
+/// Another project may store its CRD in any version, so there each one is guarded.
+pub(super) fn of_crd(blueprint: &Blueprint, crd: &str, prefix: &str) -> Vec<Value> {
+    let stored = (blueprint.kinds.iter())
+        .find(|kind| kind.is_own && kind.is_stored && kind.resource.crd_name() == crd);
+    if let Some(kind) = stored {
+        return guard(crd, &kind.resource.version, &format!("whole-{crd}"), prefix).into();
+    }
+    let versions: BTreeSet<&str> = (blueprint.conversions.iter())
+        .filter(|conversion| conversion.crd == crd)
+        .flat_map(|conversion| [&*conversion.hub, &*conversion.spoke])
+        .collect();
+    (versions.into_iter())
+        .flat_map(|version| guard(crd, version, &format!("whole-{version}-{crd}"), prefix))
+        .collect()
+}
+
+fn guard(crd: &str, version: &str, own_name: &str, prefix: &str) -> [Value; 2] {
+    let (plural, group) = crd.split_once('.').unwrap_or((crd, ""));
+    let name = format!("{prefix}{}", shorten(own_name, MAX_NAME, '-'));
     let object = |kind: &str, spec: Value| {
         json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": kind,
             "metadata": {
                 "name": name,
-                "labels": {"kb-rs-guards": shorten(&own_name, MAX_LABEL_VALUE, '-')},
+                "labels": {"kb-rs-guards": shorten(own_name, MAX_LABEL_VALUE, '-')},
             },
             "spec": spec,
         })
@@ -63,8 +74,8 @@ fn guard(crd: &Value, prefix: &str) -> Option<[Value; 2]> {
             // So the policy sees each write as it would be stored.
             "matchPolicy": "Equivalent",
             "resourceRules": [{
-                "apiGroups": [spec["group"]],
-                "apiVersions": [stored["name"]],
+                "apiGroups": [group],
+                "apiVersions": [version],
                 "operations": ["CREATE", "UPDATE"],
                 "resources": [plural, format!("{plural}/status")],
             }],
@@ -78,8 +89,8 @@ fn guard(crd: &Value, prefix: &str) -> Option<[Value; 2]> {
         "validations": validations,
     });
     let binding = json!({"policyName": name, "validationActions": ["Deny"]});
-    Some([
+    [
         object("ValidatingAdmissionPolicy", policy),
         object("ValidatingAdmissionPolicyBinding", binding),
-    ])
+    ]
 }

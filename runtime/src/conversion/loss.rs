@@ -39,11 +39,12 @@ impl Loss {
         *metadata.entry("labels")?.entry(label)? = Node::of(&name);
 
         // Server-side apply goes through the version of each field manager, and then deletes what
-        // did not come back, leaving no label. Only its objects have a resourceVersion without
-        // managedFields, and it stops at an undeclared field, whose name it reports.
+        // did not come back, leaving no label. It stops at an undeclared field, and reports its
+        // name. Objects to and from storage have no resourceVersion, and those that a plain
+        // update compares have no managedFields.
         if matches!(self, Self::NoRoom(_))
             && metadata.member("resourceVersion")?.is_some()
-            && metadata.member("managedFields")?.is_none()
+            && metadata.member("managedFields")?.is_some()
         {
             let undeclared = (self.described(&name).into(), Node::of(&true));
             object.make_object()?.push(undeclared);

@@ -231,7 +231,16 @@ fn no_write_loses_a_field(cluster: &Cluster) {
     cluster
         .feed("apply --server-side --field-manager=new", &shared)
         .fails("no room to keep spec.enabled");
-    assert_eq!(read("v3", "managed")["spec"], full["spec"]);
+    let mut updated = read("v3", "managed");
+    updated["metadata"]["annotations"] = full["metadata"]["annotations"].clone();
+    cluster.feed("replace", updated).ok();
+    let updated = read("v3", "managed --show-managed-fields");
+    assert_eq!(updated["spec"], full["spec"]);
+    assert!(
+        items(&updated["metadata"]["managedFields"])
+            .iter()
+            .any(|it| it["manager"] == "old")
+    );
 
     cluster
         .kubectl("delete widgets.v1.shop.example.com red full managed")

@@ -137,6 +137,16 @@ fn defaulting_validation_and_conversion_for_its_types() {
         )
         .fails("too many");
 
+    // A release of the operator adds a field that the converter does not know.
+    let mut newer = crd.clone();
+    newer["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
+        ["color"] = json!({"type": "string"});
+    cluster.feed("apply", &newer).ok();
+    let red = gadget("red", json!({"image": "app", "color": "red"}));
+    eventually("a refusal", || {
+        (cluster.feed("create --dry-run=server", &red).stderr).contains("could lose spec.color")
+    });
+
     // The operator's own releases leave the wiring in place, and this project never deletes its CRD.
     cluster.feed("apply", &crd).ok();
     cluster.run_in(&project, "make uninstall").ok();

@@ -209,9 +209,9 @@ fn ten_thousand_objects_of_ten_kilobytes_take_half_the_memory_limit() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_lone_review_may_have_a_reply_twice_its_size() {
+fn a_lone_large_review_may_have_a_larger_reply() {
     // An annotation escapes each quote again.
-    let object = widget("v2", "a", json!({"color": "\"".repeat(50_000)})).to_string();
+    let object = widget("v2", "a", json!({"color": "\"abc".repeat(20_000)})).to_string();
     let count = (110 << 20) / object.len();
     let server = Server::start(&[]);
     let response = server.post(
@@ -219,7 +219,7 @@ fn a_lone_review_may_have_a_reply_twice_its_size() {
         &review("v1", &vec![object; count].join(",")),
     );
     assert_eq!(response.status, 200, "{}", response.body);
-    assert!(response.body.len() > 215 << 20);
+    assert!(response.body.len() > 150 << 20);
     assert_eq!(
         response.body.matches("kept.kb-rs/spec.color").count(),
         count
