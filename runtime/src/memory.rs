@@ -70,6 +70,11 @@ pub(crate) struct Reservation {
 pub(crate) struct Exhausted;
 
 impl Reservation {
+    /// The most that it could draw, were it alone.
+    pub(crate) fn ceiling(&self) -> usize {
+        self.pool.capacity()
+    }
+
     /// Accounts for `bytes` more.
     #[inline]
     pub(crate) fn spend(&mut self, bytes: usize) -> Result<(), Exhausted> {

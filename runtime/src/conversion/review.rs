@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
+use super::Converter;
 use super::fault::Fault;
 use super::node::Node;
-use super::{Converter, MAX_MEMORY_BYTES};
 use crate::json::{self, DecodeError, Reader, Text, Token};
 use crate::memory::{Exhausted, MIB, Reservation};
 use crate::panics;
@@ -50,8 +50,11 @@ impl Converter {
         memory: &mut Reservation,
     ) -> Result<Reply, Unanswered> {
         let review = str::from_utf8(review).map_err(|_| DecodeError::new("it is not UTF-8"))?;
+        // Less what rounding and the end of the reply take.
+        let longest_reply = memory.ceiling().saturating_sub(review.len() + MIB);
         // At once, so that of two large reviews one fails early and not both half-way.
-        memory.spend(review.len())?;
+        let paid_for = review.len().min(longest_reply);
+        memory.spend(paid_for)?;
         let mut batch = Batch {
             converter: self,
             reply: Reply {
@@ -62,9 +65,8 @@ impl Converter {
                 dropped: 0,
                 first_dropped: None,
             },
-            paid_for: review.len(),
-            // Less what rounding and the end of the reply take.
-            longest_reply: (MAX_MEMORY_BYTES - MIB).saturating_sub(review.len()),
+            paid_for,
+            longest_reply,
             memory,
         };
         batch.write(r#"{"response":{"convertedObjects":["#);
@@ -155,8 +157,8 @@ impl<'a> Batch<'a> {
                 self.reply.fault.get_or_insert_with(|| {
                     Fault::new(format!(
                         "the objects and their converted forms pass {} MiB together; \
-                         list them in smaller pages",
-                        MAX_MEMORY_BYTES / MIB
+                         list them in smaller pages, or raise the memory limit",
+                        self.memory.ceiling() / MIB
                     ))
                 });
             }

@@ -228,6 +228,21 @@ fn a_lone_large_review_may_have_a_larger_reply() {
 }
 
 #[test]
+fn a_reply_that_can_never_fit_is_a_failure_with_a_fix() {
+    let object = widget("v2", "a", json!({"image": "x".repeat(100_000)}));
+    let server = Server::start(&["--memory-limit-mib=16"]);
+    let message = convert(&server, "v1", &vec![object.clone(); 70])["result"]["message"].take();
+    assert_contains(
+        message.as_str().unwrap(),
+        "pass 12 MiB together; list them in smaller pages",
+    );
+    assert_eq!(
+        convert(&server, "v1", &vec![object; 50])["result"]["status"],
+        "Success"
+    );
+}
+
+#[test]
 fn each_version_has_a_crd_printed() {
     let output = Command::new(FIXTURE_SERVER)
         .arg("--print-crds")
