@@ -5,6 +5,7 @@
 pub mod cluster;
 pub mod commands;
 pub mod console;
+pub mod deploy;
 pub mod dev;
 pub mod input;
 pub mod interrupt;

@@ -1,16 +1,21 @@
 //! One module for each command: its flags, and what it prints.
 
+mod build_installer;
+mod cluster;
 mod create_api;
 mod create_webhook;
 mod delete_webhook;
+mod deploy;
 mod dev;
 mod edit;
 mod generate;
 mod init;
 mod list;
 mod selection;
+mod status;
 mod summary;
 mod try_manifests;
+mod undeploy;
 mod update;
 
 use std::io::{ErrorKind, Write};
@@ -70,6 +75,10 @@ enum Command {
     List(list::List),
     Try(try_manifests::Try),
     Dev(dev::Dev),
+    Deploy(deploy::Deploy),
+    Undeploy(undeploy::Undeploy),
+    Status(status::Status),
+    BuildInstaller(build_installer::BuildInstaller),
     Edit(edit::Edit),
     Update(update::Update),
     /// Print a shell's completion script
@@ -127,6 +136,10 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::List(command) => command.run(),
         Command::Try(command) => command.run(),
         Command::Dev(command) => command.run(),
+        Command::Deploy(command) => command.run(),
+        Command::Undeploy(command) => command.run(),
+        Command::Status(command) => command.run(),
+        Command::BuildInstaller(command) => command.run(),
         Command::Edit(command) => command.run(),
         Command::Update(command) => command.run(),
         Command::Completion { shell } => {

@@ -57,8 +57,6 @@ pub fn build(root: &Path) -> Result<PathBuf> {
 pub fn confined(binary: &Path, kubeconfig: &Path) -> Command {
     let mut command = Command::new(binary);
     command
-        .env("KB_KUBECONFIG", kubeconfig)
-        // For any client that the project makes itself.
         .env("KUBECONFIG", kubeconfig)
         .env_remove("KUBERNETES_SERVICE_HOST")
         .env_remove("KUBERNETES_SERVICE_PORT")

@@ -86,6 +86,14 @@ pub fn refresh_crds(project: &Project, blueprint: &Blueprint, binary: &Path) -> 
     apply_and_tell(&plan)
 }
 
+/// Both [`refresh`] and [`refresh_crds`]. It builds the project only if that has CRDs of its own.
+pub fn refresh_all(project: &Project) -> Result<()> {
+    let blueprint = refresh(project)?;
+    let mut plan = project.plan();
+    plan_from_types(&mut plan, &project.settings, &blueprint)?;
+    apply_and_tell(&plan)
+}
+
 fn apply_and_tell(plan: &Plan) -> Result<()> {
     if !plan.changes().is_empty() {
         plan.apply()?.keep();

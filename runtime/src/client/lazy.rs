@@ -14,13 +14,13 @@ use tower::BoxError;
 
 const OWN_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
-/// Which cluster the client reaches. `KUBECONFIG` and `~/.kube/config` alone choose none, because
-/// they hold a person's own rights, perhaps in production.
+/// Which cluster the client reaches. `~/.kube/config` alone chooses none, because it holds a
+/// person's own rights, perhaps in production.
 #[derive(Args, Clone)]
 #[command(next_help_heading = "The cluster [default: the Pod's own; outside a Pod, none]")]
 pub(crate) struct ClusterOptions {
     /// Reach the cluster of this kubeconfig file
-    #[arg(long, env = "KB_KUBECONFIG", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 
     /// Reach the cluster of this context, in --kubeconfig or else in kubectl's configuration
@@ -29,10 +29,13 @@ pub(crate) struct ClusterOptions {
 }
 
 impl ClusterOptions {
-    async fn connect(&self) -> Result<Client, BoxError> {
+    /// If it `is_local_run`, `KUBECONFIG` is that of a person's shell, and so chooses nothing either.
+    async fn connect(&self, is_local_run: bool) -> Result<Client, BoxError> {
+        let is_named = env::var_os("KUBECONFIG").is_some_and(|path| !path.is_empty());
         let kubeconfig = match (&self.kubeconfig, &self.context) {
             (Some(file), _) => Kubeconfig::read_from(file)?,
             (None, Some(_)) => Kubeconfig::read()?,
+            (None, None) if is_named && !is_local_run => Kubeconfig::read()?,
             (None, None) if env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
                 return Ok(Config::incluster()?.try_into()?);
             }
@@ -68,13 +71,15 @@ fn is_from_environment(proxy: &Uri) -> bool {
 /// server starts without a cluster, and one that never uses the client never connects.
 ///
 /// Its default namespace is `POD_NAMESPACE`, or else the Pod's own, or else `default`.
-pub(crate) fn lazy_client(cluster: ClusterOptions) -> Client {
+pub(crate) fn lazy_client(cluster: ClusterOptions, is_local_run: bool) -> Client {
     let shared = Arc::new((cluster, OnceCell::new()));
     let service = tower::service_fn(move |request| {
         let shared = Arc::clone(&shared);
         async move {
             let (cluster, connected) = &*shared;
-            let client = connected.get_or_try_init(|| cluster.connect()).await?;
+            let client = connected
+                .get_or_try_init(|| cluster.connect(is_local_run))
+                .await?;
             Ok::<_, BoxError>(client.send(request).await?)
         }
     });

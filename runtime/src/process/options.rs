@@ -11,7 +11,7 @@ use tracing::level_filters::LevelFilter;
 use super::certificate_options::CertificateOptions;
 use crate::certs::Source;
 use crate::client::ClusterOptions;
-use crate::server::BindAddress;
+use crate::server::{BindAddress, RegisteredPaths};
 
 /// Serves this project's Kubernetes webhooks.
 #[derive(Parser)]
@@ -70,6 +70,15 @@ pub(crate) struct Options {
     /// Log every decision, and not only failures, with no limit on repeated lines
     #[arg(long)]
     pub(crate) log_decisions: bool,
+
+    /// Stay unready unless these paths are served; answer /old as /new for "/old=/new" (for kb-rs deploy)
+    #[arg(
+        long,
+        value_name = "PATHS",
+        env = "KB_REGISTERED_PATHS",
+        hide_env_values = true
+    )]
+    pub(crate) registered_paths: Option<RegisteredPaths>,
 
     /// Answer reviews on standard input and output, with no sockets and no cluster (for kb-rs try)
     #[arg(long)]

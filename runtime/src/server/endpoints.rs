@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use super::connections::Activity;
 use super::conversions::Conversions;
 use super::metrics::{Metrics, PathMetrics};
+use super::registered::RegisteredPaths;
 use super::{body, decisions};
 use crate::admission::{Answer, Outcome, Route};
 use crate::conversion::{self, Converter};
@@ -26,6 +27,7 @@ pub(super) struct Endpoints {
     /// Empty until the project's `State::new` has finished.
     state: OnceLock<Box<AnyState>>,
     log_decisions: bool,
+    registered: RegisteredPaths,
 }
 
 impl Endpoints {
@@ -34,6 +36,7 @@ impl Endpoints {
         converter: Option<Converter>,
         metrics: &Metrics,
         log_decisions: bool,
+        registered: RegisteredPaths,
     ) -> Self {
         let with_metrics = |route: Route| {
             let metrics = metrics.for_path(route.path, &Outcome::ALL.map(Outcome::as_str));
@@ -44,7 +47,14 @@ impl Endpoints {
             conversions: converter.map(|it| Conversions::new(it, metrics, log_decisions)),
             state: OnceLock::new(),
             log_decisions,
+            registered,
         }
+    }
+
+    /// Why this replica must not take calls, if there is a path that it cannot answer.
+    pub(super) fn obstacle(&self) -> Option<String> {
+        let converts = |path: &str| path == conversion::PATH && self.conversions.is_some();
+        (self.registered).obstacle(|path| self.admission.contains_key(path) || converts(path))
     }
 
     pub(super) fn set_state(&self, state: Box<AnyState>) {
@@ -63,7 +73,8 @@ impl Endpoints {
             let (status, body) = conversions.respond(request, start, activity).await;
             return json_response(status, body);
         }
-        let Some((route, metrics)) = self.admission.get(path) else {
+        let moved = || self.admission.get(self.registered.resolve(path));
+        let Some((route, metrics)) = self.admission.get(path).or_else(moved) else {
             tracing::debug!(path, "no webhook has this path");
             let answer = Answer::unknown_path(path);
             return json_response(answer.status, answer.body);

@@ -9,6 +9,7 @@ mod https;
 mod listen;
 mod metrics;
 mod probes;
+mod registered;
 mod shutdown;
 mod tls;
 
@@ -23,6 +24,7 @@ use self::endpoints::Endpoints;
 pub(crate) use self::listen::BindAddress;
 use self::metrics::Metrics;
 use self::probes::Probe;
+pub(crate) use self::registered::RegisteredPaths;
 use self::shutdown::Signals;
 use crate::admission::Route;
 use crate::certs::{CertificateStore, Source};
@@ -51,11 +53,11 @@ pub(crate) async fn serve(
     let mut signals = Signals::listen()?;
     let readiness = Readiness::default();
     let starting = readiness.hold("starting");
-    let client = lazy_client(options.cluster.clone());
 
     let converter = Converter::start(webhooks.conversions)?;
     let converted = converter.as_ref().map(Converter::crd_names);
     let source = options.certificate_source(&converted.unwrap_or_default())?;
+    let client = lazy_client(options.cluster.clone(), matches!(source, Source::Throwaway));
     let only_address = only_address(&source, &options)?;
     let certificates = Arc::new(CertificateStore::default());
     source.start(client.clone(), Arc::clone(&certificates))?;
@@ -66,7 +68,12 @@ pub(crate) async fn serve(
         converter,
         &metrics,
         options.log_decisions,
+        options.registered_paths.clone().unwrap_or_default(),
     ));
+    let _lacking_a_path = endpoints.obstacle().map(|reason| {
+        tracing::error!(reason, "this replica will never be ready");
+        readiness.hold(reason)
+    });
     let acceptor = tls::acceptor(
         Arc::clone(&certificates),
         options.webhook_client_ca.as_deref(),

@@ -117,8 +117,8 @@ fn updating_merges_new_templates_into_an_edited_project() {
     as_older_template(&project, "hack/old.sh", "true\n");
     as_older_template(&project, "hack/edited.sh", "true\n");
     for path in [
-        "hack/cluster.sh",
-        ".kb-rs/base/hack/cluster.sh.base",
+        ".dockerignore",
+        ".kb-rs/base/.dockerignore.base",
         "README.md",
     ] {
         std::fs::remove_file(project.root.join(path)).unwrap();

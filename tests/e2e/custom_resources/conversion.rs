@@ -109,6 +109,8 @@ fn three_versions_convert_and_outlive_the_webhook() {
     no_write_loses_a_field(&cluster);
     the_stored_version_moves_and_the_old_one_is_withdrawn(&cluster, &project);
 
+    the_converter_goes_and_comes_back(&cluster, &project);
+
     let stored = || items(&cluster.get("widgets.v1.shop.example.com")["items"]).len();
     cluster
         .run_in(&project, "make undeploy")
@@ -253,6 +255,37 @@ fn no_write_loses_a_field(cluster: &Cluster) {
             "patch crd widgets.shop.example.com --subresource=status --type=merge -p '{stored}'"
         ))
         .ok();
+}
+
+/// The project is put back as it was.
+fn the_converter_goes_and_comes_back(cluster: &Cluster, project: &Project) {
+    let strategy =
+        || cluster.get("crd widgets.shop.example.com")["spec"]["conversion"]["strategy"].take();
+    let (mut sources, v2) = (project.tree(), "src/api/shop_example_com_v2_widget.rs");
+    sources.retain(|path, _| path.starts_with("src/") && path.ends_with(".rs"));
+    project.ok("kb-rs delete webhook --kind Widget --conversion --force");
+    cluster.run_in(project, "make deploy").ok();
+    assert_eq!(strategy(), "None");
+
+    // v2 has been the stored version, so there is no going back to a release without it.
+    project.ok("kb-rs delete webhook --kind Widget --version v2 --force");
+    std::fs::remove_file(project.root.join(v2)).unwrap();
+    let refused = cluster
+        .run_in(project, "kb-rs deploy --image widgets:0")
+        .exits(2);
+    refused.fails("may be stored as v2, a version that this release lacks");
+    assert!(
+        !cluster
+            .get("deployments -A")
+            .to_string()
+            .contains("widgets:0")
+    );
+
+    sources
+        .iter()
+        .for_each(|(path, text)| project.write(path, text));
+    cluster.run_in(project, "make deploy").ok();
+    assert_eq!(strategy(), "Webhook");
 }
 
 /// The objects stay stored as v1 throughout, and the project is put back as it was.

@@ -189,7 +189,12 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
     }
 
     project.ok("make build-installer CONFIG=overlay");
-    let installer = documents(&project.read("dist/install.yaml"));
+    let installer = documents(&project.read("dist/crds.yaml"));
+    assert!(
+        !project
+            .read("dist/install.yaml")
+            .contains("kind: CustomResourceDefinition")
+    );
     let guard = |kind| find(&installer, kind, "keep-widgets.shop.example.com");
     assert_eq!(
         guard("ValidatingAdmissionPolicyBinding")["spec"]["policyName"],

@@ -41,11 +41,7 @@ fn by_kustomize_an_overlay_helm_and_make() {
     assert_enforced_by(&cluster, "installs-webhook-service");
     let removal = cluster.run_in(&project, "make undeploy").ok();
     assert!(
-        removal
-            .lines()
-            .nth(1)
-            .unwrap()
-            .contains("webhookconfiguration"),
+        removal.find("webhookconfiguration").unwrap() < removal.find("deployment.apps").unwrap(),
         "{removal}"
     );
     assert_removed(&cluster);
@@ -117,6 +113,8 @@ fn by_kustomize_an_overlay_helm_and_make() {
         .ok();
     assert_enforced_by(&cluster, "installs-green-webhook-service");
     assert_eq!(cluster.registered().len(), 3);
+    let status = cluster.run_in(&project, "kb-rs status").ok();
+    assert_contains(&status, "2 of 2 are ready in elsewhere/");
     cluster
         .run_in(&project, "helm uninstall green --namespace elsewhere")
         .ok();
@@ -184,6 +182,8 @@ images: [{name: hooks, newName: example.com/hooks, newTag: '7'}]
 patches:
 - target: {kind: Deployment}
   patch: |
+    - {op: replace, path: /metadata/name, value: renamed}
+    - {op: replace, path: /spec/template/spec/containers/0/name, value: server}
     - {op: add, path: /spec/template/spec/containers/0, value: {name: proxy, image: envoy}}
 ";
     project.write("overlay/kustomization.yaml", overlay);
@@ -201,6 +201,6 @@ patches:
                 )
             })
             .collect();
-        assert_eq!(images, [("manager", image), ("proxy", "envoy")].into());
+        assert_eq!(images, [("server", image), ("proxy", "envoy")].into());
     }
 }

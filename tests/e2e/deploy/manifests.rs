@@ -244,9 +244,8 @@ fn workflows_and_scripts_pass_their_linters() {
     needs!("actionlint", "shellcheck");
     let project = Project::init("hooks", "--certs provided");
     project.ok("actionlint .github/workflows/test.yml");
-    project.ok("shellcheck hack/cluster.sh");
     let help = project.ok("make help");
-    for target in "help manifests generate build run test lint docker-build docker-push docker-buildx deploy undeploy build-installer install uninstall".split(' ') {
+    for target in "help manifests generate build run test lint docker-build docker-push docker-buildx deploy status undeploy build-installer install uninstall".split(' ') {
         crate::support::assert_contains(&help, &format!("  {target} "));
     }
     let line = "bash -c 'actionlint .github/workflows/*.yml && shellcheck .ci/run hack/*.sh examples/scaffold.sh'";

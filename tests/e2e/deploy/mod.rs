@@ -7,6 +7,7 @@ mod image;
 mod installing;
 mod manifests;
 mod release_build;
+mod releases;
 
 pub use image::replay_dockerfile;
 

@@ -51,7 +51,7 @@ fn it_serves_and_outlives_its_panics() {
         .node()
         .images
         .insert("released:latest".into(), server);
-    cluster.run_in(&project, "bash hack/cluster.sh deploy").ok();
+    cluster.run_in(&project, "kb-rs deploy").ok();
     cluster.wait_for_webhooks(2);
     let create_widget = |foo: &str| {
         let widget = json!({

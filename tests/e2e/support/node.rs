@@ -223,8 +223,6 @@ impl Node {
             .args(arguments)
             .arg("--webhook-bind-address=127.0.0.1")
             .env_clear()
-            .env("KB_KUBECONFIG", folder.join("kubeconfig"))
-            // The last release reads this one.
             .env("KUBECONFIG", folder.join("kubeconfig"));
         command
             .envs(items(&container["env"]).iter().map(variable))

@@ -53,6 +53,8 @@ fn read_settings(cluster: Value, flags: &[&str], variables: &[(&str, &str)]) -> 
             "users": [{"name": "me", "user": {}}],
         });
         fs::write(folder.join("config"), kubeconfig.to_string()).unwrap();
+        fs::create_dir(folder.join(".kube")).unwrap();
+        fs::copy(folder.join("config"), folder.join(".kube/config")).unwrap();
         authority.issue().mount(folder);
         command.arg("--webhook-cert-path").arg(folder).args(flags);
         command
@@ -67,12 +69,13 @@ fn read_settings(cluster: Value, flags: &[&str], variables: &[(&str, &str)]) -> 
 fn outside_a_pod_a_cluster_is_reached_only_when_asked_for() {
     let api = Peer::start();
     let cluster = || json!({"server": api.url});
-    read_settings(cluster(), &[], &[]).assert_refused(500, "only when asked to");
+    let at_home = [("KUBECONFIG", ""), ("HOME", ".")];
+    read_settings(cluster(), &[], &at_home).assert_refused(500, "only when asked to");
     read_settings(cluster(), &["--context=other"], &[]).assert_refused(500, "other");
     assert_eq!(api.requests(), "");
 
-    for flag in ["--context=mine", "--kubeconfig=config"] {
-        read_settings(cluster(), &[flag], &[]).assert_allowed();
+    for flags in [&["--context=mine"][..], &["--kubeconfig=config"], &[]] {
+        read_settings(cluster(), flags, &[]).assert_allowed();
         assert_contains(&api.requests(), "/shop/configmaps/settings");
     }
 }
