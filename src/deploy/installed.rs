@@ -89,7 +89,7 @@ pub fn configurations_of(kubectl: &Kubectl, project: &str) -> Result<Vec<Value>>
     kubectl.list(CONFIGURATIONS, &format!("{NAME_LABEL}={project}"))
 }
 
-/// The policies, of any project, that keep a Namespace while it holds custom resources.
+/// The policies, of any project, that protect custom resources.
 pub fn guards_in(kubectl: &Kubectl) -> Result<Vec<Value>> {
     kubectl.list(
         "validatingadmissionpolicybindings,validatingadmissionpolicies",

@@ -13,7 +13,7 @@ use super::objects::{CONVERTER, Reference, Server, is_configuration};
 use crate::input::text;
 use crate::model::crd::is_crd;
 
-/// The label of a policy that keeps a Namespace while it holds objects of the CRD that it names.
+/// The label of a policy that protects the objects of a CRD. An overlay's renaming leaves it alone.
 pub(super) const GUARD_LABEL: &str = "kb-rs-guards";
 const CRD_FOLDERS: [&str; 2] = ["config/crd", "config/crd/foreign"];
 

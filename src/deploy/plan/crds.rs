@@ -87,7 +87,7 @@ pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Tra
     let new: Vec<_> = release.crds.iter().filter(is_new).cloned().collect();
     let guards = || {
         Step::apply(
-            "Guard the Namespace while it holds their objects",
+            "Apply the policies that protect their objects",
             release.guards.clone(),
         )
     };

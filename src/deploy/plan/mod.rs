@@ -162,10 +162,8 @@ pub fn install(release: &Release, installed: &Installed) -> Result<Vec<Step>> {
 /// Deletes the project's own CRDs, and with them all their objects. `guards` are the cluster's.
 pub fn uninstall(release: &Release, guards: &[Value]) -> Vec<Step> {
     // By label, as an overlay may have renamed them. One that is left refuses to let Namespaces go.
-    let is_ours = |guard: &&Value| {
-        let guarded = &guard["metadata"]["labels"][GUARD_LABEL];
-        (release.crds.iter()).any(|crd| crd["metadata"]["name"] == *guarded)
-    };
+    let label = |guard: &Value| guard["metadata"]["labels"][GUARD_LABEL].clone();
+    let is_ours = |guard: &&Value| release.guards.iter().any(|own| label(own) == label(guard));
     let steps = [
         Step::delete("Delete the CRDs, and ALL their objects", &release.crds),
         Step::delete("Delete their guards", guards.iter().filter(is_ours)),

@@ -140,6 +140,7 @@ fn a_deploy_changes_all_or_nothing_and_drops_no_call() {
     status_names_each_problem(&cluster, &project);
     project.ok("make build-installer IMG=traffic:2");
     run("kubectl apply --server-side -f dist/install.yaml").ok();
+    five_hundred_webhooks_deploy(&cluster, &project);
 }
 
 fn refusals_change_nothing(cluster: &Cluster, project: &Project) {
@@ -196,11 +197,11 @@ fn status_names_each_problem(cluster: &Cluster, project: &Project) {
         ["replicas", "certificate", "webhooks", "lock-out"]
     );
 
-    let removal = run("kb-rs undeploy --webhook validate-core-v1-pd")
+    let removal = run("kb-rs undeploy --webhook validate--v1-pd")
         .exits(2)
         .stderr;
-    assert_contains(&removal, "validate-core-v1-pod");
-    run("kb-rs undeploy --webhook validate-core-v1-pod").ok();
+    assert_contains(&removal, "validate--v1-pod");
+    run("kb-rs undeploy --webhook validate--v1-pod").ok();
     eventually("the rule to be off", || {
         cluster
             .feed("create --dry-run=server", pod("bad", "app:1"))
@@ -243,24 +244,26 @@ fn status_names_each_problem(cluster: &Cluster, project: &Project) {
     run("make deploy IMG=traffic:2").ok();
 }
 
-#[test]
-fn five_hundred_webhooks_deploy() {
-    needs_cluster!();
-    let project = Project::init("many", "");
-    project.ok("kb-rs create webhook --kind Secret --programmatic-validation");
-    let path = "src/webhooks/validate_core_v1_secret.rs";
-    let marker = project.marker(path);
-    let copy = |index| marker.replace("v1-secret", &format!("v1-secret-{index}"));
-    project.replace(
-        path,
-        &marker,
-        &Vec::from_iter((0..500).map(copy)).join("\n"),
+/// They are too large for the annotation that a client-side apply keeps.
+fn five_hundred_webhooks_deploy(cluster: &Cluster, project: &Project) {
+    let copies = (0..500).flat_map(|index| {
+        let name = format!("copy-{index}-of-the-secret-validator.traffic.example.com");
+        [
+            json!({"op": "copy", "from": "/webhooks/2", "path": "/webhooks/3"}),
+            json!({"op": "replace", "path": "/webhooks/3/name", "value": name}),
+        ]
+    });
+    let patch = json!({"target": {"kind": "ValidatingWebhookConfiguration"}, "patch": Value::from_iter(copies).to_string()});
+    project.write(
+        "many/kustomization.yaml",
+        json!({"resources": ["../config/default"], "patches": [patch]}).to_string(),
     );
-    project.ok("kb-rs generate");
-    let cluster = Cluster::start();
-    cluster.load_image(&project, "latest");
-    cluster.run_in(&project, "make deploy").ok();
-    assert_eq!(cluster.registered().len(), 500);
+    cluster
+        .run_in(project, "make deploy IMG=traffic:2 CONFIG=many")
+        .ok();
+    let stored = cluster.get(CONFIGURATION);
+    assert_eq!(items(&stored["webhooks"]).len(), 503);
+    assert!(stored["webhooks"].to_string().len() > 256 << 10);
 }
 
 /// The release's own scripts install it, and this build's `deploy` takes over.
