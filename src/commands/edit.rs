@@ -8,7 +8,7 @@ use super::{Outcome, Switch};
 use crate::console;
 use crate::model::names::Label;
 use crate::model::settings::{Certs, Settings};
-use crate::project::{Project, generate, upgrade};
+use crate::project::{Project, generate, runtime, upgrade};
 
 /// Change a setting, merging the result into the files that you own
 #[derive(Args)]
@@ -82,7 +82,7 @@ impl Edit {
     pub fn run(self) -> Result<Outcome> {
         let project = Project::find()?;
         let mut plan = project.plan();
-        upgrade::ensure_same_runtime(&plan, &project.settings)?;
+        runtime::ensure_same_runtime(&plan, &project.settings)?;
         let settings = self.settings.apply(project.settings.clone());
         let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
         generate::plan_from_markers(&mut plan, &settings)?;

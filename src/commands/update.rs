@@ -4,7 +4,7 @@ use clap::Args;
 use super::Outcome;
 use super::summary::Writing;
 use crate::model::settings::{FORMAT_VERSION, Settings};
-use crate::project::{Project, generate, upgrade};
+use crate::project::{Project, generate, runtime, upgrade};
 
 /// Bring the project to this kb-rs's templates and runtime, keeping your edits
 #[derive(Args)]
@@ -33,7 +33,7 @@ impl Update {
             ..project.settings.clone()
         };
         let mut plan = project.plan();
-        upgrade::replace_runtime(&mut plan, self.force)?;
+        runtime::replace_runtime(&mut plan, self.force)?;
         let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
         generate::plan_from_markers(&mut plan, &settings)?;
         self.writing.finish_merge(&plan, &merged)

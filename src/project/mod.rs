@@ -9,6 +9,7 @@ pub mod generate;
 mod marker_record;
 pub mod new;
 pub mod remove;
+pub mod runtime;
 pub mod settings_file;
 pub mod stubs;
 pub mod upgrade;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::{generate, upgrade};
+use super::{generate, runtime, upgrade};
 use crate::model::settings::Settings;
 use crate::plan::{Files, LOCK_FILE, Plan};
 
@@ -23,7 +23,7 @@ pub fn plan(root: &Path, settings: &Settings) -> Result<Plan> {
         plan.remove(path)?;
     }
     let merged = upgrade::merge_scaffold(&mut plan, settings)?;
-    upgrade::replace_runtime(&mut plan, true)?;
+    runtime::replace_runtime(&mut plan, true)?;
     plan.write(LOCK_FILE, "")?;
 
     let in_the_way: BTreeSet<_> = (plan.changes().iter())
