@@ -11,7 +11,7 @@ use crate::model::exemption::{Exemption, OwnNames};
 use crate::model::lookup::Known;
 use crate::model::rule::{Operation, Rule};
 use crate::model::selector::Selector;
-use crate::model::settings::Settings;
+use crate::model::settings::{Certs, Settings};
 use crate::model::webhook::{Enforcement, FailurePolicy, MatchCondition, Phase, Webhook};
 
 /// What every handler is checked against.
@@ -137,6 +137,9 @@ pub fn read<'a>(
             )
         };
         registration.exemption = additions.exemption.clone().unwrap_or_else(by_default);
+        if context.settings.certs == Certs::CertManager {
+            (registration.exemption).spare_certificates(&registration.webhook.rules);
+        }
         check_with_exemption(registration, marker, context.own, report);
     }
     marked

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::catalogue::{BUILT_IN, Resource};
 use super::names::Label;
 use super::rbac::RBAC_GROUP;
-use super::rule::{Operation, Rule};
+use super::rule::{Operation, Rule, Scope, covers, split_resource};
 use super::selector::{Operator, Requirement};
 use super::webhook::{MatchCondition, NAMESPACE_PLACEHOLDER, Phase, Webhook};
 
@@ -28,6 +28,9 @@ pub struct Exemption {
     pub own: bool,
     /// Other namespaces.
     pub namespaces: Vec<Label>,
+    /// Whether it follows from the rules, as no marker chose it.
+    #[serde(skip)]
+    pub is_default: bool,
 }
 
 /// How one kind of manifest spells the names of the project's own things.
@@ -48,6 +51,20 @@ fn written(rules: &[Rule]) -> impl Iterator<Item = &'static Resource> {
         rules
             .iter()
             .any(|rule| !rule.only_deletes() && rule.can_match(resource))
+    })
+}
+
+/// Whether the rules match what cert-manager writes, in a Certificate's namespace, to issue it.
+fn gate_issuance(rules: &[Rule]) -> bool {
+    let is_needed = |pattern: &String| {
+        let plurals = ["certificates", "certificaterequests", "issuers"];
+        (plurals.iter()).any(|plural| covers(split_resource(pattern).0, plural))
+    };
+    rules.iter().any(|rule| {
+        !rule.only_deletes()
+            && rule.scope != Some(Scope::Cluster)
+            && (rule.api_groups.iter()).any(|group| covers(group, "cert-manager.io"))
+            && rule.resources.iter().any(is_needed)
     })
 }
 
@@ -79,7 +96,13 @@ impl Exemption {
             } else {
                 Vec::new()
             },
+            is_default: true,
         }
+    }
+
+    /// For a server whose certificate cert-manager issues: a webhook must not block that.
+    pub fn spare_certificates(&mut self, rules: &[Rule]) {
+        self.own |= self.is_default && gate_issuance(rules);
     }
 
     /// Adds the selector and conditions that make `webhook` skip what is exempt.
@@ -126,7 +149,9 @@ impl Exemption {
             .chain(others)
             .collect();
         if !namespaces.is_empty()
-            && (written.is_empty() || written.iter().any(|resource| is_in_a_namespace(resource)))
+            && (written.is_empty()
+                || gate_issuance(&webhook.rules)
+                || written.iter().any(|resource| is_in_a_namespace(resource)))
         {
             if by_condition {
                 require(

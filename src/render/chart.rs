@@ -1,4 +1,4 @@
-//! The data file that the Helm chart's static templates read, so that no marker becomes
+//! The data files that the Helm chart's static templates read, so that no marker becomes
 //! template source.
 
 use anyhow::Result;
@@ -6,47 +6,118 @@ use serde_json::{Value, json};
 
 use super::{GENERATED, Inputs, Placement, crds, manifests, write_guards};
 use crate::model::crd::name_of;
+use crate::model::names::shorten;
 use crate::model::webhook::Phase;
+use crate::plan::Files;
 use crate::yaml;
 
-/// The file's path within the chart.
-pub const DATA_FILE: &str = "generated.yaml";
+/// All but the CRDs, within the chart.
+const DATA_FILE: &str = "generated.yaml";
+/// In a subchart, because Helm leaves a subchart's files out of the release's Secret.
+const CRD_FOLDER: &str = "charts/crds/generated/";
 
-pub fn data(inputs: &Inputs) -> Result<String> {
-    let blueprint = inputs.blueprint;
-    // `_helpers.tpl` puts the release's names in place of these.
+/// `_helpers.tpl` puts the release's names in place of these.
+const FULL_NAME: &str = "<kb-rs:fullname>";
+const NAMESPACE: &str = "<kb-rs:namespace>";
+
+/// Leaves room for the longest full name within 253 characters.
+const MAX_CONFIGURATION_NAME: usize = 205;
+
+pub fn files(inputs: &Inputs) -> Result<Files> {
     let release = Placement {
-        namespace: "<kb-rs:namespace>".to_owned(),
-        prefix: "<kb-rs:fullname>-".to_owned(),
+        namespace: NAMESPACE.to_owned(),
+        prefix: format!("{FULL_NAME}-"),
     };
-    let own = blueprint.installed_names(inputs.settings, &release);
-    let rbac = manifests::access(blueprint, &release);
-    let converted = blueprint.converted_crds();
-    let wired = |crd: &Value| {
-        let mut crd = crd.clone();
-        if converted.contains(name_of(&crd)) {
-            let mut patch = crds::conversion_patch(name_of(&crd), &release);
-            crd["spec"]["conversion"] = patch["spec"]["conversion"].take();
-            for (key, value) in patch["metadata"]["annotations"]
-                .as_object()
-                .into_iter()
-                .flatten()
-            {
-                crd["metadata"]["annotations"][key] = value.clone();
-            }
+    let mut files = Files::new();
+    let mut add = |path: &str, data: Value| {
+        // As JSON every string is quoted, and so stays a string whatever name is put into it.
+        files.insert(
+            format!("charts/{}/{path}", inputs.settings.project_name),
+            format!("# {GENERATED}\n{data:#}\n"),
+        )
+    };
+    add(DATA_FILE, data(inputs, &release)?);
+    for crd in inputs.crds {
+        let path = format!("{CRD_FOLDER}{}", crds::file_name(name_of(crd)));
+        add(&path, installed_crd(inputs, crd, &release));
+    }
+    Ok(files)
+}
+
+/// Whether [`files`] may have given `path`, for a project of any name.
+pub fn is_generated_place(path: &str) -> bool {
+    let within = path
+        .strip_prefix("charts/")
+        .and_then(|it| it.split_once('/'));
+    within.is_some_and(|(_, path)| path == DATA_FILE || path.starts_with(CRD_FOLDER))
+}
+
+fn data(inputs: &Inputs, release: &Placement) -> Result<Value> {
+    let blueprint = inputs.blueprint;
+    let own = blueprint.installed_names(inputs.settings, release);
+    let name = |phase| format!("{}{}", release.prefix, blueprint.configuration_name(phase));
+    let alerts = "config/components/monitoring/alerts.yaml";
+    let alerts = yaml::parse_all::<Value>(&inputs.template(alerts, json!({"name": FULL_NAME}))?)?;
+    Ok(json!({
+        "mutatingConfiguration": name(Phase::Mutating),
+        "validatingConfiguration": name(Phase::Validating),
+        "configurations": manifests::configurations(blueprint, &own, release),
+        "certManagerConfigurations": cert_manager_configurations(inputs, release),
+        "rbac": manifests::access(blueprint, release),
+        "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, release)?)?,
+        "writeGuards": Vec::from_iter(write_guards::all(blueprint, &release.prefix).into_iter().map(kept)),
+        "alerts": alerts[0]["spec"],
+    }))
+}
+
+/// One configuration for each webhook, with names that sort in call order.
+///
+/// cert-manager's injector becomes a co-owner of every entry in `webhooks`, and server-side apply
+/// then cannot remove one. Helm can still delete a whole configuration.
+fn cert_manager_configurations(inputs: &Inputs, release: &Placement) -> Vec<Value> {
+    // A value chooses the source of certificates, whatever the project's setting is.
+    let mut blueprint = inputs.blueprint.clone();
+    for each in &mut blueprint.registrations {
+        each.exemption.spare_certificates(&each.webhook.rules);
+    }
+    let own = blueprint.installed_names(inputs.settings, release);
+    let mut singles = Vec::new();
+    for mut shared in manifests::configurations(&blueprint, &own, release) {
+        let webhooks = shared["webhooks"].take();
+        let stem = name_of(&shared).trim_start_matches(&release.prefix);
+        for webhook in webhooks.as_array().into_iter().flatten() {
+            let name = format!("{stem}-{}", webhook["name"].as_str().unwrap_or_default());
+            let name = shorten(&name, MAX_CONFIGURATION_NAME, '-');
+            let mut single = shared.clone();
+            single["metadata"]["name"] = format!("{}{name}", release.prefix).into();
+            single["webhooks"] = json!([webhook]);
+            singles.push(single);
         }
-        crd
-    };
-    // Listed with the CRDs, as they come and go together.
-    let guards = write_guards::all(blueprint, &release.prefix);
-    let data = json!({
-        "mutatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Mutating)),
-        "validatingConfiguration": format!("{}{}", release.prefix, blueprint.configuration_name(Phase::Validating)),
-        "configurations": manifests::configurations(blueprint, &own, &release),
-        "rbac": rbac,
-        "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, &release)?)?,
-        "crds": inputs.crds.iter().map(wired).chain(guards).collect::<Vec<_>>(),
-    });
-    // As JSON every string is quoted, and so stays a string whatever name is put into it.
-    Ok(format!("# {GENERATED}\n{data:#}\n"))
+    }
+    singles
+}
+
+/// The CRD, marked against deletion, and wired to the converter if it has one.
+fn installed_crd(inputs: &Inputs, crd: &Value, release: &Placement) -> Value {
+    let mut crd = crd.clone();
+    if inputs.blueprint.converted_crds().contains(name_of(&crd)) {
+        let mut patch = crds::conversion_patch(name_of(&crd), release);
+        crd["spec"]["conversion"] = patch["spec"]["conversion"].take();
+        let annotations = patch["metadata"]["annotations"].as_object();
+        for (key, value) in annotations.into_iter().flatten() {
+            crd["metadata"]["annotations"][key] = value.clone();
+        }
+    }
+    kept(crd)
+}
+
+/// `object`, with the annotations that stop Helm, Argo CD and Flux from deleting it.
+fn kept(mut object: Value) -> Value {
+    for (key, value) in [("helm.sh/resource-policy", "keep")]
+        .into_iter()
+        .chain(crds::KEPT)
+    {
+        object["metadata"]["annotations"][key] = value.into();
+    }
+    object
 }

@@ -13,8 +13,18 @@ use crate::model::settings::Certs;
 use crate::model::webhook::SERVICE_PLACEHOLDER;
 use crate::plan::Files;
 
+/// The annotations that stop Argo CD and Flux from deleting an object, whether it leaves the source
+/// or the whole application is deleted.
+pub(super) const KEPT: [(&str, &str); 2] = [
+    (
+        "argocd.argoproj.io/sync-options",
+        "Prune=false,Delete=false",
+    ),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
+
 /// kubebuilder's name for a CRD's file: `<group>_<plural>.yaml`.
-fn file_name(crd: &str) -> String {
+pub(super) fn file_name(crd: &str) -> String {
     let (plural, group) = crd.split_once('.').unwrap_or((crd, ""));
     format!("{}.yaml", shorten(&format!("{group}_{plural}"), 200, '_'))
 }
@@ -177,6 +187,7 @@ fn kustomization(
     let context = json!({
         "resources": resources,
         "patches": patches,
+        "kept": BTreeMap::from(KEPT),
         "converts": !converted.is_empty(),
         "anchor": if is_foreign { "ForeignCrdName" } else { "CrdName" },
         "variable": variable,

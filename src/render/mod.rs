@@ -37,14 +37,7 @@ pub fn all(inputs: &Inputs) -> Result<Files> {
     files.extend(kustomize::files(inputs)?);
     files.extend(crds::files(inputs)?);
     if inputs.settings.helm {
-        files.insert(
-            format!(
-                "charts/{}/{}",
-                inputs.settings.project_name,
-                chart::DATA_FILE
-            ),
-            chart::data(inputs)?,
-        );
+        files.extend(chart::files(inputs)?);
     }
     Ok(files)
 }
@@ -60,7 +53,7 @@ pub fn is_generated_place(path: &str) -> bool {
     ];
     folders.iter().any(|folder| path.starts_with(folder))
         || path == guards::PATH
-        || (path.starts_with("charts/") && path.ends_with(&format!("/{}", chart::DATA_FILE)))
+        || chart::is_generated_place(path)
 }
 
 impl Inputs<'_> {

@@ -28,6 +28,7 @@ pub(super) struct Metrics {
     dropped_fields: Family<Labels<1>, Counter>,
     /// A family, so that it has no sample until there is a certificate.
     certificate_expiry: Family<Labels<1>, Gauge>,
+    ready: Gauge,
     certificates: Arc<CertificateStore>,
 }
 
@@ -40,6 +41,7 @@ impl Metrics {
             in_flight: Family::default(),
             dropped_fields: Family::default(),
             certificate_expiry: Family::default(),
+            ready: Gauge::default(),
             certificates,
         };
         let registry = &mut metrics.registry;
@@ -67,6 +69,11 @@ impl Metrics {
             "certificate_expiry_timestamp_seconds",
             "When the certificate expires, in Unix time",
             metrics.certificate_expiry.clone(),
+        );
+        registry.register(
+            "ready",
+            "1 if /readyz passes, or else 0",
+            metrics.ready.clone(),
         );
         registry.register(
             "log_lines_repeated",
@@ -101,7 +108,8 @@ impl Metrics {
     }
 
     /// In the OpenMetrics text format.
-    pub(super) fn render(&self) -> String {
+    pub(super) fn render(&self, is_ready: bool) -> String {
+        self.ready.set(is_ready.into());
         if let Some(pair) = self.certificates.current() {
             self.certificate_expiry
                 .get_or_create(&[("certificate", "serving")])

@@ -23,7 +23,7 @@ use self::connections::Connections;
 use self::endpoints::Endpoints;
 pub(crate) use self::listen::BindAddress;
 use self::metrics::Metrics;
-use self::probes::Probe;
+use self::probes::{Health, Probe};
 pub(crate) use self::registered::RegisteredPaths;
 use self::shutdown::Signals;
 use crate::admission::Route;
@@ -91,12 +91,16 @@ pub(crate) async fn serve(
         Arc::clone(&connections),
     ));
 
-    let health = Probe::Health {
+    let health = Health {
         readiness: readiness.clone(),
         certificates,
     };
-    health.serve(&options.health_probe_bind_address, only_address, probes)?;
-    Probe::Metrics(metrics).serve(&options.metrics_bind_address, only_address, probes)?;
+    Probe::Health(health.clone()).serve(
+        &options.health_probe_bind_address,
+        only_address,
+        probes,
+    )?;
+    Probe::Metrics(health, metrics).serve(&options.metrics_bind_address, only_address, probes)?;
 
     // Everything is listening by now, so a slow `State::new` does not fail the liveness probe.
     tokio::select! {

@@ -27,11 +27,21 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 
 #[derive(Clone)]
 pub(super) enum Probe {
-    Health {
-        readiness: Readiness,
-        certificates: Arc<CertificateStore>,
-    },
-    Metrics(Arc<Metrics>),
+    Health(Health),
+    Metrics(Health, Arc<Metrics>),
+}
+
+/// All that decides whether this replica is ready.
+#[derive(Clone)]
+pub(super) struct Health {
+    pub(super) readiness: Readiness,
+    pub(super) certificates: Arc<CertificateStore>,
+}
+
+impl Health {
+    fn obstacle(&self) -> Option<String> {
+        (self.certificates.obstacle().map(String::from)).or_else(|| self.readiness.obstacles())
+    }
 }
 
 impl Probe {
@@ -46,8 +56,8 @@ impl Probe {
         let _entered = runtime.enter();
         if let BindAddress::At { host, port } = *address {
             let purpose = match self {
-                Self::Health { .. } => "probes",
-                Self::Metrics(_) => "metrics",
+                Self::Health(_) => "probes",
+                Self::Metrics(..) => "metrics",
             };
             tokio::spawn(self.accept(listen::bind(host.or(only_address), port, purpose)?));
         }
@@ -71,30 +81,20 @@ impl Probe {
 
     fn respond(&self, path: &str) -> Response<Full<Bytes>> {
         let (status, content_type, body) = match (self, path) {
-            (Self::Health { .. }, "/healthz") => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
-            (
-                Self::Health {
-                    readiness,
-                    certificates,
-                },
-                "/readyz",
-            ) => {
-                match certificates
-                    .obstacle()
-                    .map(String::from)
-                    .or_else(|| readiness.obstacles())
-                {
-                    None => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
-                    Some(reason) => (
-                        StatusCode::SERVICE_UNAVAILABLE,
-                        PLAIN_TEXT,
-                        format!("not ready: {reason}\n"),
-                    ),
-                }
-            }
-            (Self::Metrics(metrics), "/metrics") => {
-                (StatusCode::OK, OPEN_METRICS, metrics.render())
-            }
+            (Self::Health(_), "/healthz") => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
+            (Self::Health(health), "/readyz") => match health.obstacle() {
+                None => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
+                Some(reason) => (
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    PLAIN_TEXT,
+                    format!("not ready: {reason}\n"),
+                ),
+            },
+            (Self::Metrics(health, metrics), "/metrics") => (
+                StatusCode::OK,
+                OPEN_METRICS,
+                metrics.render(health.obstacle().is_none()),
+            ),
             _ => (StatusCode::NOT_FOUND, PLAIN_TEXT, "not found\n".into()),
         };
         let mut response = Response::new(Full::from(body));

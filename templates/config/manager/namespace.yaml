@@ -5,3 +5,7 @@ metadata:
   labels:
     # With this, a policy from config/crd keeps the Namespace while it holds custom resources.
     kb-rs-guarded: "true"
+  annotations:
+    # Deleting a Namespace deletes all that is in it, so Argo CD and Flux must leave it.
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled

@@ -146,6 +146,17 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
                     },
                 })
             );
+            let is_kept = |object: &Value| {
+                let annotations = &object["metadata"]["annotations"];
+                annotations["argocd.argoproj.io/sync-options"] == "Prune=false,Delete=false"
+                    && annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+            };
+            for object in &objects {
+                let must_stay = ["CustomResourceDefinition", "Namespace"]
+                    .contains(&object["kind"].as_str().unwrap())
+                    || object["metadata"]["labels"]["kb-rs-guards"].is_string();
+                assert_eq!(is_kept(object), must_stay, "{}", object["metadata"]);
+            }
             let injection = if certs == "cert-manager" {
                 json!(format!("{namespace}/{prefix}-serving-cert"))
             } else {

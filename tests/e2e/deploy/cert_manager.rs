@@ -1,15 +1,14 @@
-//! Renewals under cert-manager, whose part the test plays from the rendered Certificates.
+//! Issuing and renewing under cert-manager, whose part the test plays from the rendered Certificates.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kb_rs::input::text;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 
-use super::{assert_enforced, with_webhooks};
-use crate::support::{Cluster, eventually, items, pod};
+use super::{CONFIGURATIONS, assert_enforced, with_webhooks};
+use crate::support::{Cluster, Project, eventually, items, pod};
 
 const NAMESPACE: &str = "issued-system";
-const CONFIGURATIONS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
 
 struct CertManager<'a> {
     cluster: &'a Cluster,
@@ -135,4 +134,81 @@ fn a_replica_whose_files_lag_behind_a_renewal_stays_trusted() {
     cluster
         .feed("create", pod("good", "app:1"))
         .fails("certificate signed by unknown authority");
+}
+
+/// No replica runs, as none can before its certificate is issued.
+#[test]
+fn a_webhook_on_cert_managers_kinds_lets_its_own_certificate_be_issued() {
+    needs_cluster!();
+    needs!("helm");
+    let crds = shared!("crds");
+    let project = Project::init("issued", "--helm");
+    project.ok("kb-rs create webhook --group cert-manager.io --version v1 --kind Certificate --programmatic-validation");
+    project.replace(
+        "src/webhooks/validate_cert_manager_io_v1_certificate.rs",
+        "resources=certificates",
+        "resources=certificates;certificates/status;issuers;certificaterequests",
+    );
+    project.ok("kb-rs generate");
+    assert!(project.webhooks()[0]["namespaceSelector"].is_null());
+
+    let cluster = Cluster::start();
+    cluster
+        .kubectl(&format!("create -f '{}'", crds.display()))
+        .ok();
+    let schema = json!({"openAPIV3Schema": {"type": "object"}});
+    let requests = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "certificaterequests.cert-manager.io"},
+        "spec": {
+            "group": "cert-manager.io",
+            "scope": "Namespaced",
+            "names": {"kind": "CertificateRequest", "plural": "certificaterequests"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    });
+    cluster.feed("create", requests).ok();
+    cluster
+        .kubectl("wait --for condition=established crd --all")
+        .ok();
+    let assert_issued_in = |namespace: &str| {
+        cluster.api().wait_for_admission().unwrap();
+        let request = json!({
+            "apiVersion": "cert-manager.io/v1",
+            "kind": "CertificateRequest",
+            "metadata": {"generateName": "serving-cert-"},
+        });
+        cluster
+            .feed(&format!("create -n {namespace}"), &request)
+            .ok();
+        cluster
+            .kubectl(&format!(
+                "-n {namespace} label certificates,issuers --all a=b"
+            ))
+            .ok();
+        let status = r#"--subresource status --type merge -p '{"status": {"revision": 1}}'"#;
+        cluster
+            .kubectl(&format!(
+                "-n {namespace} patch certificate issued-serving-cert {status}"
+            ))
+            .ok();
+        cluster
+            .feed("create -n default", &request)
+            .fails("failed calling webhook");
+    };
+
+    // A value chooses cert-manager here, and the project's setting does not.
+    let install = "helm install issued charts/issued -n charted --create-namespace --set certs.source=cert-manager";
+    cluster.run_in(&project, install).ok();
+    assert_issued_in("charted");
+    cluster
+        .run_in(&project, "helm uninstall issued -n charted")
+        .ok();
+
+    project.ok("kb-rs edit --certs cert-manager");
+    cluster
+        .run_in(&project, "kubectl apply -k config/default")
+        .ok();
+    assert_issued_in(NAMESPACE);
 }

@@ -2,10 +2,28 @@
 
 use std::collections::BTreeMap;
 
+use kb_rs::input::text;
 use serde_json::{Value, json};
 
 use super::with_webhooks;
-use crate::support::{assert_contains, documents, find};
+use crate::support::{Cluster, assert_contains, documents, find, items};
+
+/// Under cert-manager the chart has a configuration for each webhook, so this splits shared ones.
+fn by_webhook(object: Value) -> Vec<Value> {
+    let name = text(&object["metadata"]["name"]);
+    let is_injected =
+        object["metadata"]["annotations"]["cert-manager.io/inject-ca-from"].is_string();
+    if !is_injected || name.ends_with(".example.com") {
+        return vec![object];
+    }
+    let single = |webhook: &Value| {
+        let mut single = object.clone();
+        single["metadata"]["name"] = format!("{name}-{}", text(&webhook["name"])).into();
+        single["webhooks"] = json!([webhook]);
+        single
+    };
+    items(&object["webhooks"]).iter().map(single).collect()
+}
 
 /// The objects by kind and name, without what names the tool that installs them.
 fn comparable(objects: Vec<Value>) -> BTreeMap<String, Value> {
@@ -30,6 +48,7 @@ fn comparable(objects: Vec<Value>) -> BTreeMap<String, Value> {
     objects
         .into_iter()
         .filter(|object| object["kind"] != "Namespace")
+        .flat_map(by_webhook)
         .map(strip)
         .collect()
 }
@@ -162,4 +181,104 @@ fn values_and_any_release_name_take_effect() {
     );
     let rendered = project.ok("helm template r charts/hooks -f values.yaml");
     assert_contains(&rendered, "image: \"hooks:20270102@sha256:abc\"");
+}
+
+#[test]
+fn the_optional_parts_match_kustomizes_and_are_accepted() {
+    needs_cluster!();
+    needs!("helm", "kustomize");
+    let project = with_webhooks("hooks", "--helm --certs provided");
+    let marker = "// +kb-rs:objectSelector=`tier=web`\n#[allow";
+    project.replace("src/webhooks/validate_core_v1_pod.rs", "#[allow", marker);
+    project.ok("kb-rs generate");
+    let components = "- ../generated\n- ../components/monitoring\n- ../components/network-policy\n";
+    project.replace(
+        "config/default/kustomization.yaml",
+        "- ../generated\n",
+        components,
+    );
+    let values = "
+monitoring: {enabled: true, labels: {release: 'on'}}
+networkPolicy: {enabled: true}
+serviceAccount: {annotations: {role: '1'}}
+configurationAnnotations: {owner: shop}
+extraEnv: [{name: POD_NAMESPACE, value: mine}]
+extraVolumes: [{name: scratch, emptyDir: {}}]
+extraVolumeMounts: [{name: scratch, mountPath: /tmp}]
+webhooks:
+  validate--v1-secret.hooks.example.com: {enabled: false}
+  validate--v1-pod.hooks.example.com: {objectSelector: {matchLabels: {tier: db, a: b}}}
+";
+    project.write("values.yaml", values);
+    let objects =
+        documents(&project.ok("helm template hooks charts/hooks -n default -f values.yaml"));
+    let from_kustomize = project.kustomize("config/default");
+    for (kind, name) in [
+        ("PrometheusRule", ""),
+        ("NetworkPolicy", ""),
+        ("Service", "-metrics"),
+    ] {
+        assert_eq!(
+            find(&objects, kind, name)["spec"],
+            find(&from_kustomize, kind, name)["spec"]
+        );
+    }
+    let monitor = find(&objects, "ServiceMonitor", "");
+    assert_eq!(
+        monitor["spec"]["endpoints"][0]["relabelings"][0]["replacement"],
+        "hooks"
+    );
+    for (key, value) in monitor["spec"]["selector"]["matchLabels"]
+        .as_object()
+        .unwrap()
+    {
+        assert_eq!(
+            find(&objects, "Service", "-metrics")["metadata"]["labels"][key],
+            *value
+        );
+    }
+    for object in [monitor, find(&objects, "PrometheusRule", "")] {
+        assert_eq!(object["metadata"]["labels"]["release"], "on");
+    }
+
+    let cluster = Cluster::start();
+    let built_in = Vec::from_iter(
+        objects
+            .iter()
+            .filter(|it| it["apiVersion"] != "monitoring.coreos.com/v1"),
+    );
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": built_in});
+    cluster
+        .feed("apply --server-side --validate=strict", list)
+        .ok();
+    let pod = &cluster.get("deployment hooks-controller-manager")["spec"]["template"]["spec"];
+    let validating =
+        cluster.get("validatingwebhookconfiguration hooks-validating-webhook-configuration");
+    assert_eq!(
+        json!([
+            pod["containers"][0]["env"],
+            pod["containers"][0]["volumeMounts"][1]["mountPath"],
+            pod["volumes"][1]["name"],
+            cluster.get("serviceaccount hooks-controller-manager")["metadata"]["annotations"],
+            validating["metadata"]["annotations"]["owner"],
+            items(&validating["webhooks"]).len(),
+            validating["webhooks"][0]["objectSelector"],
+        ]),
+        json!([
+            [{"name": "POD_NAMESPACE", "value": "mine"}],
+            "/tmp",
+            "scratch",
+            {"role": "1"},
+            "shop",
+            1,
+            {
+                "matchLabels": {"a": "b", "tier": "web"},
+                "matchExpressions": [{"key": "tier", "operator": "In", "values": ["db"]}],
+            },
+        ])
+    );
+    project
+        .run("helm template r charts/hooks --kube-version 1.32.9")
+        .fails("requires kubeVersion");
+    project.ok("helm template r charts/hooks --kube-version 1.33.1-eks-1");
 }

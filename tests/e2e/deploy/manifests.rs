@@ -228,11 +228,31 @@ fn the_alerts_pass_promtool_and_fire() {
             ],
         })
     };
+    let down = json!({
+        "exp_labels": {"severity": "critical"},
+        "exp_annotations": {"summary": "No replica of hooks is ready, so its fail-closed webhooks refuse writes."},
+    });
+    let readiness = |second: &str, alerts: Value| {
+        json!({
+            "input_series": [
+                {"series": r#"up{job="hooks",pod="a"}"#, "values": "1x9"},
+                {"series": r#"kb_webhook_ready{job="hooks",pod="a"}"#, "values": "0x9"},
+                {"series": r#"kb_webhook_ready{job="hooks",pod="b"}"#, "values": second},
+            ],
+            "interval": "1m",
+            "alert_rule_test": [{"eval_time": "5m", "alertname": "WebhookDown", "exp_alerts": alerts}],
+        })
+    };
     project.write(
         "test.json",
         json!({
             "rule_files": ["rules.json"],
-            "tests": [case("failed", json!([alert])), case("denied", json!([]))],
+            "tests": [
+                case("failed", json!([alert])),
+                case("denied", json!([])),
+                readiness("0x9", json!([down])),
+                readiness("1x9", json!([])),
+            ],
         })
         .to_string(),
     );

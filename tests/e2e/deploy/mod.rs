@@ -3,6 +3,7 @@
 mod cert_manager;
 mod certificates;
 mod chart;
+mod helm_releases;
 mod image;
 mod installing;
 mod manifests;
@@ -36,6 +37,8 @@ fn assert_enforced(cluster: &Cluster) {
         .feed("create", pod("bad", "app:1"))
         .fails("no bad Pods");
 }
+
+const CONFIGURATIONS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
 
 const OVERLAY: &str =
     "resources: [../config/default, ../config/crd]\nnamespace: platform\nnamePrefix: blue-\n";

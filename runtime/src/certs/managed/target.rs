@@ -94,6 +94,7 @@ impl Target {
         let json_patch = HeaderValue::from_static("application/json-patch+json");
         request.headers_mut().insert(CONTENT_TYPE, json_patch);
         match client.request_text(request).await {
+            Ok(_) if callers.bundles().all(|it| it == bundle.as_bytes()) => {}
             Ok(_) => tracing::info!(object = %self, "injected the CA bundle"),
             // The watch reports whatever got there first.
             Err(kube::Error::Api(status)) if status.is_conflict() || status.is_not_found() => {}
@@ -114,6 +115,9 @@ pub(super) struct Callers {
     resource_version: Value,
     /// A JSON Pointer to each, and its `caBundle`.
     configs: Vec<(String, Vec<u8>)>,
+    /// A CRD's `managedFields` without this server's entry, if it has one. While `caBundle` has
+    /// an owner, server-side apply cannot remove the conversion around it.
+    disowned: Option<Vec<Value>>,
 }
 
 impl Callers {
@@ -129,7 +133,12 @@ impl Callers {
                 let bundle = BASE64_STANDARD.decode(config["caBundle"].as_str().unwrap_or(""));
                 is_ours.then(|| (pointer, bundle.unwrap_or_default()))
             });
+        let is_ours = |entry: &Value| entry["manager"] == FIELD_MANAGER;
+        let disowned = (object["metadata"]["managedFields"].as_array())
+            .filter(|all| object["spec"]["conversion"].is_object() && all.iter().any(is_ours))
+            .map(|all| all.iter().filter(|it| !is_ours(it)).cloned().collect());
         Self {
+            disowned,
             resource_version: object["metadata"]["resourceVersion"].clone(),
             configs: configs.collect(),
         }
@@ -146,7 +155,12 @@ impl Callers {
         let additions = (self.configs.iter())
             .filter(|(_, carried)| carried != bundle.as_bytes())
             .map(|(pointer, _)| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}));
-        let operations: Vec<_> = [guard].into_iter().chain(additions).collect();
+        let mut operations: Vec<_> = [guard].into_iter().chain(additions).collect();
+        // Writing a field takes ownership of it, so giving that up needs a write of its own.
+        if let ([_], Some(others)) = (&operations[..], &self.disowned) {
+            operations
+                .push(json!({"op": "add", "path": "/metadata/managedFields", "value": others}));
+        }
         (operations.len() > 1).then_some(operations)
     }
 }

@@ -28,9 +28,14 @@ labels:
   {{- include "kb.labels" $ | nindent 2 }}
 {{- end -}}
 
-{{/* What `kb-rs generate` wrote, with this release's names. It is data, never template source. */}}
+{{/* Puts this release's names into generated text, which is data and never template source. Takes (list $ text). */}}
+{{- define "kb.named" -}}
+{{- last . | replace "<kb-rs:fullname>" (include "kb.fullname" (first .)) | replace "<kb-rs:namespace>" (first .).Release.Namespace -}}
+{{- end -}}
+
+{{/* What `kb-rs generate` wrote, apart from the CRDs. */}}
 {{- define "kb.generated" -}}
-{{- .Files.Get "generated.yaml" | replace "<kb-rs:fullname>" (include "kb.fullname" .) | replace "<kb-rs:namespace>" .Release.Namespace -}}
+{{- include "kb.named" (list . (.Files.Get "generated.yaml")) -}}
 {{- end -}}
 
 {{- define "kb.image" -}}
@@ -56,5 +61,32 @@ labels:
 {{- $_ := set (last .) "caBundle" (b64enc $.Values.certs.caBundle) -}}
 {{- else if and (eq $.Values.certs.source "provided") (lookup "v1" "Namespace" "" "default") -}}
 {{- fail "with certs.source=provided, pass the CA: --set-file certs.caBundle=ca.crt" -}}
+{{- end -}}
+{{- end -}}
+
+{{/*
+Server-side apply cannot remove a conversion whose caBundle has another owner. This stops such an
+upgrade before it replaces the server. Takes a CRD that has no conversion.
+*/}}
+{{- define "kb.requireRemovableConversion" -}}
+{{- $installed := default dict (lookup .apiVersion .kind "" .metadata.name).metadata -}}
+{{- $isApplied := false -}}
+{{- $owner := "" -}}
+{{- $patch := list -}}
+{{- range $index, $entry := $installed.managedFields -}}
+{{- $fields := dig "fieldsV1" "f:spec" "f:conversion" "f:webhook" "f:clientConfig" dict . -}}
+{{- if hasKey $fields "f:service" -}}
+{{- $isApplied = or $isApplied (eq .operation "Apply") -}}
+{{- else if hasKey $fields "f:caBundle" -}}
+{{- $owner = .manager -}}
+{{- $path := printf "/metadata/managedFields/%d" $index -}}
+{{- $patch = list (dict "op" "test" "path" (print $path "/manager") "value" $owner) (dict "op" "remove" "path" $path) -}}
+{{- end -}}
+{{- end -}}
+{{- if and $isApplied $owner -}}
+{{- if dig "annotations" "cert-manager.io/inject-ca-from" "" $installed -}}
+{{- $patch = append $patch (dict "op" "remove" "path" "/metadata/annotations/cert-manager.io~1inject-ca-from") -}}
+{{- end -}}
+{{- fail (printf "Helm cannot remove the conversion of %s, because %s owns its caBundle; to end that, first run: kubectl patch crd %s --type json -p '%s'" .metadata.name $owner .metadata.name (toJson $patch)) -}}
 {{- end -}}
 {{- end -}}

@@ -1,10 +1,14 @@
 {{- if .Values.installCRDs }}
-{{- range $crd := (include "kb.generated" . | fromYaml).crds }}
-{{- /* Deleting a CRD would delete all its objects. */}}
-{{- $_ := set .metadata "annotations" (merge (dict "helm.sh/resource-policy" "keep") (default dict .metadata.annotations)) }}
-{{- with .spec.conversion }}
-{{- include "kb.trust" (list $ $crd .webhook.clientConfig) }}
+{{- range .Subcharts.crds.Files.Glob "generated/*" }}
+{{- $crd := include "kb.named" (list $ (toString .)) | fromYaml }}
+{{- if $crd.spec.conversion }}
+{{- include "kb.trust" (list $ $crd $crd.spec.conversion.webhook.clientConfig) }}
+{{- else }}
+{{- include "kb.requireRemovableConversion" $crd }}
 {{- end }}
 {{- include "kb.object" (list $ $crd) }}
+{{- end }}
+{{- range (include "kb.generated" . | fromYaml).writeGuards }}
+{{- include "kb.object" (list $ .) }}
 {{- end }}
 {{- end }}

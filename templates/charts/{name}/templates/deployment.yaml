@@ -4,6 +4,14 @@
 {{- if ne (values .Values.ports | toStrings | uniq | len) 3 }}
 {{- fail "the webhook, health and metrics ports must differ" }}
 {{- end }}
+{{- $volumes := default list .Values.extraVolumes }}
+{{- $mounts := default list .Values.extraVolumeMounts }}
+{{- if not $selfManaged }}
+{{- $provided := default (printf "%s-webhook-server-cert" $name) .Values.certs.secretName | toString }}
+{{- $secret := ternary $provided (printf "%s-serving-cert" $name) (eq .Values.certs.source "provided") }}
+{{- $volumes = prepend $volumes (dict "name" "certs" "secret" (dict "secretName" $secret)) }}
+{{- $mounts = prepend $mounts (dict "name" "certs" "mountPath" "/certs" "readOnly" true) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -66,9 +74,7 @@ spec:
         {{- with .Values.extraArgs }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-        {{- if or $selfManaged .Values.extraEnv }}
         env:
-        {{- end }}
         {{- if $selfManaged }}
         - name: KB_MUTATING_CONFIGURATION
           value: {{ $generated.mutatingConfiguration }}
@@ -78,6 +84,13 @@ spec:
           value: {{ $name }}-webhook-server-cert
         - name: KB_SERVICE
           value: {{ $name }}-webhook-service
+        {{- end }}
+        {{- /* Server-side apply refuses a name that is listed twice. */}}
+        {{- $extraNames := list }}
+        {{- range .Values.extraEnv }}
+        {{- $extraNames = append $extraNames .name }}
+        {{- end }}
+        {{- if not (has "POD_NAMESPACE" $extraNames) }}
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
@@ -109,20 +122,14 @@ spec:
           readOnlyRootFilesystem: true
           capabilities:
             drop: [ALL]
-        {{- if not $selfManaged }}
+        {{- with $mounts }}
         volumeMounts:
-        - name: certs
-          mountPath: /certs
-          readOnly: true
-      volumes:
-      - name: certs
-        secret:
-          {{- if eq .Values.certs.source "provided" }}
-          secretName: {{ default (printf "%s-webhook-server-cert" $name) .Values.certs.secretName | quote }}
-          {{- else }}
-          secretName: {{ $name }}-serving-cert
-          {{- end }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
+      {{- with $volumes }}
+      volumes:
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

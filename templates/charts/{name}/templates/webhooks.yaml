@@ -1,26 +1,49 @@
+{{- $generated := include "kb.generated" . | fromYaml }}
+{{- $byCertManager := eq .Values.certs.source "cert-manager" }}
 {{- $overrides := default dict .Values.webhooks }}
 {{- $unused := deepCopy $overrides }}
-{{- range $configuration := (include "kb.generated" . | fromYaml).configurations }}
-{{- $_ := set .metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "2") }}
+{{- $annotations := default dict .Values.configurationAnnotations }}
+{{- $systemLabels := dig "metadata" "labels" dict (lookup "v1" "Namespace" "" "kube-system") }}
+{{- $aksEnforces := and (eq (get $systemLabels "kubernetes.azure.com/managedby") "aks") (ne (get $annotations "admissions.enforcer/disabled") "true") }}
+
+{{- /* When one configuration for each webhook replaces the shared two, their CA is trusted from the start. */}}
+{{- $bundles := dict }}
+{{- if $byCertManager }}
+{{- range $generated.configurations }}
+{{- range (lookup .apiVersion .kind "" .metadata.name).webhooks }}
+{{- $_ := set $bundles .name .clientConfig.caBundle }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- range $configuration := ternary $generated.certManagerConfigurations $generated.configurations $byCertManager }}
+{{- $_ := set .metadata "annotations" (merge (deepCopy $annotations) (dict "argocd.argoproj.io/sync-wave" "2")) }}
+{{- $installed := and $aksEnforces (lookup .apiVersion .kind "" .metadata.name) }}
+{{- $enabled := list }}
 {{- range $webhook := .webhooks }}
-{{- include "kb.trust" (list $ $configuration .clientConfig) }}
 {{- $_ = unset $unused .name }}
-{{- range $field, $value := default dict (get $overrides .name) | deepCopy }}
-{{- $value = default dict $value }}
-{{- if eq $field "namespaceSelector" }}
-{{- range dig "namespaceSelector" "matchExpressions" list $webhook }}
-{{- if and (eq .key "kubernetes.io/metadata.name") (eq .operator "NotIn") }}
-{{- $_ = set $value "matchExpressions" (append (default list $value.matchExpressions) .) }}
-{{- end }}
-{{- end }}
-{{- end }}
+{{- $override := default dict (get $overrides .name) }}
+{{- range $field, $value := omit $override "enabled" }}
+{{- if not (hasSuffix "Selector" $field) }}
 {{- $_ = set $webhook $field $value }}
+{{- else if $value }}
+{{- include "kb.narrow" (list $webhook $field $value) }}
 {{- end }}
 {{- end }}
-{{- if eq $.Values.certs.source "cert-manager" }}
-{{- include "kb.trust" (list $ $configuration dict) }}
+{{- if $aksEnforces }}
+{{- include "kb.skipAksNamespaces" (list $webhook $installed) }}
 {{- end }}
-{{- include "kb.object" (list $ $configuration) }}
+{{- with get $bundles .name }}
+{{- $_ = set $webhook.clientConfig "caBundle" . }}
+{{- end }}
+{{- include "kb.trust" (list $ $configuration .clientConfig) }}
+{{- if dig "enabled" true $override }}
+{{- $enabled = append $enabled $webhook }}
+{{- end }}
+{{- end }}
+{{- if or $enabled (not $byCertManager) }}
+{{- include "kb.object" (list $ (set $configuration "webhooks" $enabled)) }}
+{{- end }}
 {{- end }}
 {{- range $name, $_ := $unused }}
 {{- fail (printf "there is no webhook called %q; `kb-rs list` shows their names" $name) }}

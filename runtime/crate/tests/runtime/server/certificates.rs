@@ -74,6 +74,7 @@ fn each_good_pair_is_picked_up_and_the_last_is_kept_through_bad_ones() {
 #[test]
 fn it_is_not_ready_until_a_handshake_would_succeed() {
     let server = without_certificate();
+    assert!(server.metrics().contains("\nkb_webhook_ready 0\n"));
     server.logged("started");
     server.readiness().assert_refused(503, "no certificate yet");
     assert_eq!(get(server.address("probes"), "/healthz").status, 200);

@@ -31,6 +31,7 @@ fn metrics_tell_the_outcomes_apart() {
         r#"kb_webhook_requests_total{webhook="/warn",outcome="would_deny"} 1"#,
         r#"kb_webhook_requests_total{webhook="/secret",outcome="failed"} 0"#,
         r#"kb_webhook_request_duration_seconds_count{webhook="/obey"} 7"#,
+        "kb_webhook_ready 1",
         r#"kb_webhook_certificate_expiry_timestamp_seconds{certificate="serving"} 32503680000"#,
     ] {
         assert_contains(&metrics, sample);
