@@ -1,14 +1,14 @@
 //! The one place that reads and writes YAML, agreeing with kubectl on what a bare scalar means.
 
 use anyhow::{Result, anyhow};
-use document::MAX_REPLAYED;
-pub use document::{Fault, MAX_DEPTH, Transcript, float, parse as parse_as_kubectl, transcribe};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_saphyr::Options;
 
-#[path = "../runtime/src/testing/yaml_document.rs"]
-mod document;
+use crate::shared::yaml_document::MAX_REPLAYED;
+pub use crate::shared::yaml_document::{
+    Fault, MAX_DEPTH, Transcript, float, parse as parse_as_kubectl, transcribe,
+};
 
 /// Parses every document of `text`, leaving out empty ones.
 pub fn parse_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {

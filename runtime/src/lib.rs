@@ -28,6 +28,7 @@ mod admission;
 mod certs;
 mod client;
 pub mod connect;
+#[cfg(feature = "conversion")]
 pub mod conversion;
 mod handler;
 mod json;
@@ -38,19 +39,21 @@ mod patch;
 pub mod prelude;
 mod process;
 mod readiness;
+mod routes;
 mod server;
-#[cfg_attr(not(feature = "testing"), expect(dead_code))]
+#[expect(dead_code, reason = "parts of it serve only the `kb-rs` command")]
 mod shared;
 #[cfg(feature = "testing")]
 pub mod testing;
 
 pub use handler::{
-    Allow, FieldError, Mutator, Operation, Refusal, Request, Routes, Startup, Validator, Verdict,
+    Allow, FieldError, Mutator, Operation, Refusal, Request, Startup, Validator, Verdict,
     all_containers, allow, containers_mut, deny, deny_fields,
 };
 pub use json::DecodeError;
 pub use process::main;
 pub use readiness::ReadinessHold;
+pub use routes::Routes;
 
 /// Decoding an object is mostly small allocations, which mimalloc makes much faster.
 #[cfg(feature = "mimalloc")]

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use super::cluster::ReleaseFlags;
 use crate::project::Project;
 use crate::{say, yaml};
@@ -19,7 +19,7 @@ pub struct BuildInstaller {
 }
 
 impl BuildInstaller {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find_current()?;
         let release = self.release.render(&project, true)?;
         let (mut plan, definitions) = (project.plan(), release.definitions());
@@ -33,6 +33,6 @@ impl BuildInstaller {
         };
         plan.apply()?.keep();
         say!("Install with: kubectl apply --server-side {files}")?;
-        Ok(Outcome::Done)
+        Ok(Conclusion::Done)
     }
 }

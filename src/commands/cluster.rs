@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use crate::console::{BOLD, printable};
 use crate::deploy::{self, Image, Installed, Kubectl, Release, Step};
 use crate::model::settings::Certs;
@@ -98,7 +98,7 @@ impl Stepping {
         steps: &[Step],
         installed: &Installed,
         rollout: Option<(&Release, &str)>,
-    ) -> Result<Outcome> {
+    ) -> Result<Conclusion> {
         deploy::check(kubectl, steps, installed)?;
         for (number, step) in (1..).zip(steps) {
             if self.dry_run {
@@ -120,6 +120,6 @@ impl Stepping {
             }
             _ => say!("Done.")?,
         }
-        Ok(Outcome::Done)
+        Ok(Conclusion::Done)
     }
 }

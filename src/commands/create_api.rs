@@ -2,7 +2,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::summary::Writing;
-use super::{Outcome, Switch};
+use super::{Conclusion, Switch};
 use crate::console::{self, BOLD};
 use crate::model::catalogue::Resource;
 use crate::model::names::{Group, Kind, Plural, Version};
@@ -47,7 +47,7 @@ pub struct CreateApi {
 }
 
 impl CreateApi {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         ensure!(
             self.resource != Some(false),
             "without a resource there is nothing to make, as kb-rs makes no controllers; for a kind that exists, go straight to `kb-rs create webhook`"

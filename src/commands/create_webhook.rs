@@ -3,7 +3,7 @@ use clap::Args;
 
 use super::selection::{self, Selection};
 use super::summary::{Writing, warn_of_leftovers};
-use super::{Outcome, Switch, list};
+use super::{Conclusion, Switch, list};
 use crate::console::{self, BOLD};
 use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::Resource;
@@ -63,7 +63,7 @@ pub struct CreateWebhook {
 }
 
 impl CreateWebhook {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find_current()?;
         let mut settings = project.settings.clone();
         let mut plan = project.plan();
@@ -107,8 +107,8 @@ impl CreateWebhook {
             .try_for_each(list::describe_conversion)?;
         self.writing.list(&[&plan])?;
         note_gaps(&identities, &blueprint);
-        if warn_of_leftovers(&merged) == Outcome::No {
-            return Ok(Outcome::No);
+        if warn_of_leftovers(&merged) == Conclusion::No {
+            return Ok(Conclusion::No);
         }
         let edits: Vec<_> = files.iter().map(|file| format!("$EDITOR {file}")).collect();
         let mut steps: Vec<_> = edits

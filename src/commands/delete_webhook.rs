@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use super::selection::{self, Selection};
 use super::summary::Writing;
 use crate::project::remove::Removal;
@@ -25,7 +25,7 @@ pub struct DeleteWebhook {
 }
 
 impl DeleteWebhook {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find_current()?;
         let settings = &project.settings;
         let mut plan = project.plan();

@@ -1,7 +1,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use super::cluster::{ClusterFlag, ReleaseFlags, Stepping};
 use crate::deploy::{Installed, NodeAgents, lock_outs, plan};
 use crate::project::Project;
@@ -49,7 +49,7 @@ fn duration(text: &str) -> Result<String> {
 }
 
 impl Deploy {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let (release, settings) = {
             let project = Project::find_current()?;
             (

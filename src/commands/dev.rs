@@ -4,7 +4,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use crate::console::{self, BOLD};
 use crate::dev::{self, Saves, Session, Stream};
 use crate::project::Project;
@@ -32,24 +32,24 @@ pub struct Dev {
 }
 
 impl Dev {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let root = Project::find_current()?.root;
         let _cleaning_up_first = interrupt::defer();
         let outcome = match self.command.split_first() {
             None => serve_until_interrupted(&root),
             Some((program, arguments)) => Session::start(&root, Stream::Stderr)
                 .and_then(|session| dev::run_command(&session, program, arguments))
-                .map(Outcome::Status),
+                .map(Conclusion::Status),
         };
         match outcome {
             // Ctrl-C reaches cargo and the control plane too, and their failing is no news.
-            Err(_) if interrupt::requested() => Ok(Outcome::Status(INTERRUPTED)),
+            Err(_) if interrupt::requested() => Ok(Conclusion::Status(INTERRUPTED)),
             outcome => outcome,
         }
     }
 }
 
-fn serve_until_interrupted(root: &Path) -> Result<Outcome> {
+fn serve_until_interrupted(root: &Path) -> Result<Conclusion> {
     // Before the first build, so that a save during it counts.
     let saves = Saves::watch(root)?;
     let mut session = Session::start(root, Stream::Stdout)?;
@@ -74,5 +74,5 @@ fn serve_until_interrupted(root: &Path) -> Result<Outcome> {
             }
         }
     }
-    Ok(Outcome::Done)
+    Ok(Conclusion::Done)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::summary::Writing;
-use super::{Outcome, Switch};
+use super::{Conclusion, Switch};
 use crate::console;
 use crate::model::names::Label;
 use crate::model::settings::{Certs, Settings};
@@ -79,7 +79,7 @@ impl SettingFlags {
 }
 
 impl Edit {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find()?;
         let mut plan = project.plan();
         runtime::ensure_same_runtime(&plan, &project.settings)?;

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use super::summary::{Writing, show_diff};
 use crate::markers::MODULE_LISTS;
 use crate::project::{Project, generate};
@@ -24,7 +24,7 @@ pub struct Generate {
 }
 
 impl Generate {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find_current()?;
         let mut plan = project.plan();
         let blueprint = generate::plan_from_markers(&mut plan, &project.settings)?;
@@ -39,18 +39,18 @@ impl Generate {
             }
             show_diff(&plan)?;
             if !self.check {
-                return self.writing.list(&[&plan]).map(|()| Outcome::Done);
+                return self.writing.list(&[&plan]).map(|()| Conclusion::Done);
             }
             if plan.changes().is_empty() {
                 say!("The generated files are fresh.")?;
-                return Ok(Outcome::Done);
+                return Ok(Conclusion::Done);
             }
             let stale: Vec<_> = plan.changes().keys().map(String::as_str).collect();
             console::error(&anyhow::anyhow!(
                 "stale: {}; run `kb-rs generate`",
                 stale.join(", ")
             ));
-            return Ok(Outcome::No);
+            return Ok(Conclusion::No);
         }
 
         self.writing.apply(&plan)?;
@@ -63,7 +63,7 @@ impl Generate {
         say!("Read {count}; `kb-rs list` shows the details.\n")?;
         self.writing.list(&[&plan, &crds])?;
         if plan.changes().is_empty() && crds.changes().is_empty() {
-            Ok(Outcome::Done)
+            Ok(Conclusion::Done)
         } else {
             self.writing
                 .next(&[("make test deploy", "check the changes, and roll them out")])

@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::edit::SettingFlags;
 use super::summary::Writing;
-use super::{Outcome, Switch};
+use super::{Conclusion, Switch};
 use crate::console::{self, BOLD};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
@@ -61,7 +61,7 @@ struct GoFlags {
 }
 
 impl Init {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let given = self.folder.as_deref().unwrap_or(Path::new("."));
         let root = dunce::canonicalize(given)
             .or_else(|_| std::path::absolute(given))
@@ -75,7 +75,7 @@ impl Init {
                  edit`, or pass a new folder"
             );
             say!("Nothing to change: this folder holds that project already.")?;
-            return Ok(Outcome::Done);
+            return Ok(Conclusion::Done);
         }
 
         let settings = self.apply_flags(Settings::new(self.name(&root)?, "my.domain".parse()?));

@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::Outcome;
+use super::Conclusion;
 use crate::console::{BOLD, DIM, printable};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH, Conversion, Registration};
 use crate::model::webhook::Enforcement;
@@ -30,7 +30,7 @@ enum Format {
 }
 
 impl List {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find()?;
         let blueprint = generate::read_blueprint(&project.plan(), &project.settings)?;
         match self.output {
@@ -48,7 +48,7 @@ impl List {
                     .try_for_each(describe_conversion)?;
             }
         }
-        Ok(Outcome::Done)
+        Ok(Conclusion::Done)
     }
 }
 

@@ -29,7 +29,7 @@ use crate::{VERSION, console, say};
 
 /// The answer to the question that a command asks, such as whether generated files are fresh.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outcome {
+pub enum Conclusion {
     /// Done, or yes.
     Done,
     /// No: drift, a denial or a merge conflict.
@@ -111,9 +111,9 @@ pub fn run() -> ExitCode {
             .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
     };
     ExitCode::from(match dispatch(Cli::parse().command) {
-        Ok(Outcome::Done) => 0,
-        Ok(Outcome::No) => 1,
-        Ok(Outcome::Status(status)) => status,
+        Ok(Conclusion::Done) => 0,
+        Ok(Conclusion::No) => 1,
+        Ok(Conclusion::Status(status)) => status,
         // As if ended by SIGPIPE: quiet, but never mistaken for a yes.
         Err(error) if is_closed_pipe(&error) => 141,
         Err(error) => match error.downcast_ref() {
@@ -126,7 +126,7 @@ pub fn run() -> ExitCode {
     })
 }
 
-fn dispatch(command: Command) -> Result<Outcome> {
+fn dispatch(command: Command) -> Result<Conclusion> {
     match command {
         Command::Init(command) => command.run(),
         Command::Create(Create::Webhook(command)) => command.run(),
@@ -146,11 +146,11 @@ fn dispatch(command: Command) -> Result<Outcome> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kb-rs", &mut script);
             std::io::stdout().write_all(&script)?;
-            Ok(Outcome::Done)
+            Ok(Conclusion::Done)
         }
         Command::Version => {
             say!("kb-rs {VERSION}")?;
-            Ok(Outcome::Done)
+            Ok(Conclusion::Done)
         }
     }
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::Outcome;
+use super::Conclusion;
 use super::cluster::ClusterFlag;
 use crate::console::{BOLD, GREEN, RED, printable};
 use crate::deploy::status::{Check, examine};
@@ -35,7 +35,7 @@ enum Format {
 }
 
 impl Status {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find()?;
         let blueprint = generate::read_blueprint(&project.plan(), &project.settings).ok();
         let kubectl = match self.output {
@@ -51,7 +51,11 @@ impl Status {
             )?,
             Format::Text => checks.iter().try_for_each(show)?,
         }
-        Ok(if is_well { Outcome::Done } else { Outcome::No })
+        Ok(if is_well {
+            Conclusion::Done
+        } else {
+            Conclusion::No
+        })
     }
 }
 

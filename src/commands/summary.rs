@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use crate::console::{self, BOLD, DIM, GREEN, RED, YELLOW};
 use crate::plan::{Merged, Plan};
 use crate::say;
@@ -64,7 +64,7 @@ impl Writing {
     }
 
     /// Suggests each step, with its reason, unless this is a dry run.
-    pub fn next(&self, steps: &[(&str, &str)]) -> Result<Outcome> {
+    pub fn next(&self, steps: &[(&str, &str)]) -> Result<Conclusion> {
         if !self.dry_run {
             say!("\n{BOLD}Next:{BOLD:#}")?;
             let width = steps
@@ -76,21 +76,21 @@ impl Writing {
                 say!("  {step:width$}  {DIM}# {reason}{DIM:#}")?;
             }
         }
-        Ok(Outcome::Done)
+        Ok(Conclusion::Done)
     }
 
     /// Ends a command that merged new templates into the user's files.
-    pub fn finish_merge(&self, plan: &Plan, merged: &Merged) -> Result<Outcome> {
+    pub fn finish_merge(&self, plan: &Plan, merged: &Merged) -> Result<Conclusion> {
         self.apply(plan)?;
         if self.dry_run {
             show_diff(plan)?;
         }
         self.list(&[plan])?;
-        if warn_of_leftovers(merged) == Outcome::No {
-            return Ok(Outcome::No);
+        if warn_of_leftovers(merged) == Conclusion::No {
+            return Ok(Conclusion::No);
         }
         if plan.changes().is_empty() {
-            Ok(Outcome::Done)
+            Ok(Conclusion::Done)
         } else {
             self.next(&[
                 ("git diff", "review the changes"),
@@ -101,7 +101,7 @@ impl Writing {
 }
 
 /// Names what a merge left for the user. The answer is no if it left conflicts.
-pub fn warn_of_leftovers(merged: &Merged) -> Outcome {
+pub fn warn_of_leftovers(merged: &Merged) -> Conclusion {
     for path in &merged.orphans {
         console::warning(format!(
             "{path} is no longer part of the scaffold, and was kept because you edited it; delete \
@@ -115,9 +115,9 @@ pub fn warn_of_leftovers(merged: &Merged) -> Outcome {
         ));
     }
     if merged.conflicts.is_empty() {
-        Outcome::Done
+        Conclusion::Done
     } else {
-        Outcome::No
+        Conclusion::No
     }
 }
 

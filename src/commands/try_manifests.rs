@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
-use super::Outcome;
+use super::Conclusion;
 use crate::console::Progress;
 use crate::input::{self, Depth, STDIN};
 use crate::model::names::Label;
@@ -84,7 +84,7 @@ enum Format {
 }
 
 impl Try {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         self.check_flags()?;
         // Before the lock is taken, since standard input may be slow to come.
         let depth = if self.recursive {
@@ -126,11 +126,11 @@ impl Try {
         };
         let tally = self.report(Trial::start(&webhooks, &kinds, &shape, inputs)?, count)?;
         Ok(if tally.count(Verdict::Undetermined) > 0 {
-            Outcome::Status(2)
+            Conclusion::Status(2)
         } else if tally.count(Verdict::Denied) + tally.count(Verdict::Invalid) > 0 {
-            Outcome::No
+            Conclusion::No
         } else {
-            Outcome::Done
+            Conclusion::Done
         })
     }
 

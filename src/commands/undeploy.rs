@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use super::cluster::{ClusterFlag, ConfigFlag, Stepping};
 use crate::deploy::{Installed, configurations_of, guards_in, plan};
 use crate::project::Project;
@@ -27,7 +27,7 @@ pub struct Undeploy {
 }
 
 impl Undeploy {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         // In an outage, it must not matter whether the project is up to date or builds.
         let project = Project::find()?;
         if let Some(name) = &self.webhook {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Outcome;
+use super::Conclusion;
 use super::summary::Writing;
 use crate::model::settings::{FORMAT_VERSION, Settings};
 use crate::project::{Project, generate, runtime, upgrade};
@@ -24,7 +24,7 @@ pub struct Update {
 }
 
 impl Update {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Conclusion> {
         let project = Project::find()?;
         upgrade::ensure_not_newer(&project.settings)?;
         let settings = Settings {

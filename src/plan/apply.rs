@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Change, MAX_FILE_SIZE, Plan};
+use super::{FileChange, MAX_FILE_SIZE, Plan};
 use crate::interrupt::{self, Deferred};
 use crate::{console, text};
 
@@ -95,7 +95,7 @@ impl Applied {
         Ok(fs::write(staging.join(".gitignore"), "*\n")?)
     }
 
-    fn stage(&self, number: usize, path: &str, change: &Change) -> Result<Entry> {
+    fn stage(&self, number: usize, path: &str, change: &FileChange) -> Result<Entry> {
         let (file, [old, new]) = (self.root.join(path), staged(&self.root, number));
         let metadata = change.before.as_ref().map(|_| fs::metadata(&file));
         let permissions = metadata.transpose()?.map(|it| it.permissions());
@@ -118,7 +118,7 @@ impl Applied {
         })
     }
 
-    fn swap(&self, number: usize, path: &str, change: &Change) -> Result<()> {
+    fn swap(&self, number: usize, path: &str, change: &FileChange) -> Result<()> {
         let (file, [old, new]) = (self.root.join(path), staged(&self.root, number));
         match (&change.before, &change.after) {
             (_, None) => fs::rename(file, old)?,

@@ -25,7 +25,7 @@ pub type Files = BTreeMap<String, String>;
 
 /// What happens to one file. Text has LF line ends and no byte order mark.
 #[derive(Debug)]
-pub struct Change {
+pub struct FileChange {
     /// What is on disk, if anything.
     pub before: Option<String>,
     /// What will be, if anything.
@@ -38,7 +38,7 @@ pub struct Change {
 #[derive(Debug)]
 pub struct Plan {
     root: PathBuf,
-    changes: BTreeMap<String, Change>,
+    changes: BTreeMap<String, FileChange>,
 }
 
 impl Plan {
@@ -56,7 +56,7 @@ impl Plan {
     }
 
     /// The files that differ from the disk.
-    pub fn changes(&self) -> &BTreeMap<String, Change> {
+    pub fn changes(&self) -> &BTreeMap<String, FileChange> {
         &self.changes
     }
 
@@ -92,10 +92,10 @@ impl Plan {
 
     fn set(&mut self, path: &str, after: Option<String>) -> Result<()> {
         let change = match self.changes.remove(path) {
-            Some(earlier) => Change { after, ..earlier },
+            Some(earlier) => FileChange { after, ..earlier },
             None => {
                 let raw = self.read_disk(path)?;
-                Change {
+                FileChange {
                     crlf: raw.as_ref().is_some_and(|raw| raw.contains("\r\n")),
                     before: raw.map(|raw| text::normalize(&raw)),
                     after,
@@ -149,7 +149,7 @@ impl Plan {
     }
 }
 
-impl Change {
+impl FileChange {
     /// The change as a unified diff of `path`.
     pub fn diff(&self, path: &str) -> String {
         let side = |text: &Option<String>, letter| {

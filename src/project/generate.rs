@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Project, cargo, marker_record, settings_file};
+use super::{Project, cargo, settings_file};
 use crate::markers::{self, Report, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::{Placement, Settings};
 use crate::plan::Plan;
 use crate::render::{self, GENERATED, Inputs};
+use crate::shared::marker_record;
 use crate::{console, yaml};
 
 fn sources(plan: &Plan) -> Result<Vec<SourceFile>> {

@@ -5,8 +5,6 @@ pub mod cargo;
 pub mod crds;
 pub mod dependencies;
 pub mod generate;
-#[path = "../../runtime/src/testing/marker_record.rs"]
-mod marker_record;
 pub mod new;
 pub mod remove;
 pub mod runtime;

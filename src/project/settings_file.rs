@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::marker_record::without_comment;
 use crate::model::settings::{FORMAT_VERSION, Settings};
+use crate::shared::marker_record::without_comment;
 use crate::yaml;
 
 /// The file's name, in the project's root.

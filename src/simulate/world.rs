@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::apiserver::{Lookup, Stop};
 use super::kinds::{Kinds, Target, split_api_version};
 use super::manifest::{Key, Manifest};
-use crate::shared::protocol::{Change, Found, Read};
+use crate::shared::protocol::{Found, ObjectChange, Read};
 
 /// A group and a plural.
 type Collection = (String, String);
@@ -30,7 +30,7 @@ pub(super) struct World<'a> {
     being_tried: Collection,
     watches: Vec<Read>,
     /// What the watches have yet to hear of.
-    changes: Vec<Change>,
+    changes: Vec<ObjectChange>,
 }
 
 /// An object that the cluster holds.
@@ -150,7 +150,7 @@ impl<'a> World<'a> {
             is_watch: false,
         };
         if self.watches.iter().any(|watch| watch.covers(&place)) {
-            self.changes.push(Change {
+            self.changes.push(ObjectChange {
                 before: self.held.get(key).map(|entry| self.text(entry)),
                 after: entry.map(|entry| self.text(entry)),
                 place,
@@ -159,7 +159,7 @@ impl<'a> World<'a> {
     }
 
     /// What watches have yet to hear of.
-    pub fn take_changes(&mut self) -> Vec<Change> {
+    pub fn take_changes(&mut self) -> Vec<ObjectChange> {
         std::mem::take(&mut self.changes)
     }
 

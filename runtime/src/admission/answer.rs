@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use http::StatusCode;
 
+use super::Enforcement;
 use super::reply::{self, Status};
 use super::route::Admitted;
-use super::{Enforcement, Review};
-use crate::handler::{Denial, Notes};
+use crate::handler::{Denial, Notes, Review};
 use crate::memory::MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum Decision {
     Allowed,
     Patched,
     Denied,
@@ -21,7 +21,7 @@ pub(crate) enum Outcome {
     Failed,
 }
 
-impl Outcome {
+impl Decision {
     pub(crate) const ALL: [Self; 5] = [
         Self::Allowed,
         Self::Patched,
@@ -98,7 +98,7 @@ impl Explanation {
 pub(crate) struct Answer {
     pub(crate) status: StatusCode,
     pub(crate) body: Vec<u8>,
-    pub(crate) outcome: Outcome,
+    pub(crate) outcome: Decision,
     /// `None` if the body was not a review.
     pub(crate) review: Option<Arc<Review>>,
     explanation: Explanation,
@@ -108,9 +108,9 @@ impl Answer {
     pub(super) fn admitted(review: Arc<Review>, Admitted { allow, patch }: Admitted) -> Self {
         let body = reply::allowed(&review, patch.as_deref(), allow.notes);
         let outcome = if patch.is_some() {
-            Outcome::Patched
+            Decision::Patched
         } else {
-            Outcome::Allowed
+            Decision::Allowed
         };
         Self::ok(review, body, outcome, Explanation::default())
     }
@@ -128,7 +128,7 @@ impl Answer {
         };
         if enforcement == Enforcement::Deny {
             let body = reply::denied(&review, status, notes);
-            return Self::ok(review, body, Outcome::Denied, explanation);
+            return Self::ok(review, body, Decision::Denied, explanation);
         }
         if denial.fields.is_empty() {
             notes
@@ -146,7 +146,7 @@ impl Answer {
             explanation.for_the_record(Some(&review)).into(),
         ));
         let body = reply::allowed(&review, None, notes);
-        Self::ok(review, body, Outcome::WouldDeny, explanation)
+        Self::ok(review, body, Decision::WouldDeny, explanation)
     }
 
     pub(super) fn failed(
@@ -168,7 +168,7 @@ impl Answer {
                     explanation.for_the_record(Some(&review)).into(),
                 ));
                 let body = reply::allowed(&review, None, notes);
-                Self::ok(review, body, Outcome::Failed, explanation)
+                Self::ok(review, body, Decision::Failed, explanation)
             }
             // Only an HTTP error is left to `failurePolicy`: `allowed: false` would override it.
             _ => {
@@ -182,7 +182,7 @@ impl Answer {
                 Self {
                     status,
                     body,
-                    outcome: Outcome::Failed,
+                    outcome: Decision::Failed,
                     review,
                     explanation,
                 }
@@ -196,7 +196,7 @@ impl Answer {
         Self {
             status,
             body,
-            outcome: Outcome::Failed,
+            outcome: Decision::Failed,
             review: None,
             explanation: Failure::new(reason).explanation,
         }
@@ -212,7 +212,7 @@ impl Answer {
         Self::turned_away(StatusCode::PAYLOAD_TOO_LARGE, reason)
     }
 
-    fn ok(review: Arc<Review>, body: Vec<u8>, outcome: Outcome, explanation: Explanation) -> Self {
+    fn ok(review: Arc<Review>, body: Vec<u8>, outcome: Decision, explanation: Explanation) -> Self {
         Self {
             status: StatusCode::OK,
             body,

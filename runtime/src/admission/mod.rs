@@ -2,17 +2,16 @@
 
 mod answer;
 mod deadline;
+mod envelope;
 mod notes;
 pub(crate) mod objects;
 mod reply;
-mod review;
 mod route;
 pub(crate) mod workloads;
 
-pub(crate) use answer::{Answer, Outcome};
+pub(crate) use answer::{Answer, Decision};
 pub(crate) use deadline::Deadline;
 pub(crate) use reply::failure_status;
-pub(crate) use review::Review;
 pub(crate) use route::{Enforcement, Judge, Route};
 
 use crate::memory::MIB;

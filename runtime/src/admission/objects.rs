@@ -6,9 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Review;
 use super::route::{Admitted, Call, Ruling};
-use crate::handler::{Mutator, Operation, Refusal, Request, Validator};
+use crate::handler::{Mutator, Operation, Refusal, Request, Review, Validator};
 use crate::json::{DecodeError, Decoded, Decoder, Text};
 use crate::patch::{self, PatchError, Snapshot};
 

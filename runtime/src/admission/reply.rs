@@ -6,8 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::StatusCode;
 use serde::Serialize;
 
-use super::{Review, notes};
-use crate::handler::{Denial, FieldError, Notes};
+use super::notes;
+use crate::handler::{Denial, FieldError, Notes, Review};
 use crate::json;
 
 pub(super) fn allowed(review: &Review, patch: Option<&[u8]>, notes: Notes) -> Vec<u8> {

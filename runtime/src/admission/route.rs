@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 
+use super::Deadline;
 use super::answer::{Answer, Failure};
-use super::review::ReadObject;
-use super::{Deadline, Review};
+use super::envelope::{self, ReadObject};
 use crate::client::describe;
-use crate::handler::{Allow, AnyState, Cause, Notes, Refusal};
+use crate::handler::{Allow, AnyState, Cause, Notes, Refusal, Review};
 use crate::panics;
 
 pub(crate) struct Route {
@@ -68,7 +68,7 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn parse(self, read_object: ReadObject<'_>) -> Result<&'a Arc<Review>, Refusal> {
-        let review = Review::parse(self.body, read_object).map_err(|error| {
+        let review = envelope::parse(self.body, read_object).map_err(|error| {
             Refusal::fault(format_args!("the body is not an AdmissionReview: {error}"))
         })?;
         Ok(self.review.get_or_init(|| Arc::new(review)))

@@ -4,9 +4,9 @@ use anyhow::ensure;
 
 use super::fault::Fault;
 use super::kept::Kept;
+use super::lazy_json::LazyJson;
 use super::leg::Leg;
 use super::loss::Loss;
-use super::node::Node;
 use super::plan::{Oversight, Plan};
 use super::version::{Side, Version};
 use super::{Declaration, Declare, unknown};
@@ -58,7 +58,7 @@ impl Converter {
     /// Returns a sentence for each field that was dropped, or may be.
     pub(super) fn convert<'a>(
         &'a self,
-        object: &mut Node<'a>,
+        object: &mut LazyJson<'a>,
         desired: &str,
     ) -> Result<Vec<String>, Fault> {
         let mut text_of = |name| match object.member(name)? {
@@ -89,7 +89,7 @@ impl Converter {
             let refused = leg.travel(object, &mut kept)?.into_iter();
             dropped.extend(refused.map(|path| format!("the value kept for {path} is not valid")));
             *object.entry("apiVersion")? =
-                Node::of(&leg.plan.version(leg.from.other()).api_version);
+                LazyJson::of(&leg.plan.version(leg.from.other()).api_version);
         }
         let left_out = kept.attach(object)?.into_iter().map(Loss::NoRoom);
         for loss in left_out.chain(unknown.map(Loss::Unknown)) {
@@ -133,7 +133,7 @@ impl Converter {
 }
 
 /// The API server sends pieces with no metadata, but takes none back.
-fn ensure_metadata(object: &mut Node<'_>) -> Result<(), Fault> {
+fn ensure_metadata(object: &mut LazyJson<'_>) -> Result<(), Fault> {
     object.entry("metadata")?.make_object()?;
     Ok(())
 }

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::fault::Fault;
 use super::kept::{Kept, KeptField};
+use super::lazy_json::LazyJson;
 use super::leg::Leg;
-use super::node::Node;
-use super::path::{Path, Step};
+use super::path::{Path, PathSegment};
 use super::plan::Plan;
 use super::schema::{Schema, Type};
 use super::version::Side;
@@ -17,8 +17,8 @@ use crate::panics;
 pub(super) fn keep_the_rest<'a>(
     leg: Leg<'a>,
     fields: &[&KeptField],
-    mut original: Node<'a>,
-    converted: &mut Node<'a>,
+    mut original: LazyJson<'a>,
+    converted: &mut LazyJson<'a>,
     kept: &mut Kept,
 ) -> Result<(), Fault> {
     for field in fields {
@@ -28,7 +28,7 @@ pub(super) fn keep_the_rest<'a>(
         from: leg.from.other(),
         ..leg
     };
-    let mut returned = attempt(back, converted.clone()).unwrap_or(Node::NULL);
+    let mut returned = attempt(back, converted.clone()).unwrap_or(LazyJson::NULL);
     for field in fields {
         if field.take(&mut returned)? == field.take(&mut original.clone())? {
             kept.forget(&field.name);
@@ -43,10 +43,10 @@ pub(super) fn keep_the_rest<'a>(
 pub(super) fn make_use_of(plan: &Plan, from: Side, path: &Path) -> bool {
     let leg = Leg { plan, from };
     let version = plan.version(from);
-    let nest = |inner, step: &Step| match step {
-        Step::Field(name) => json!({name: inner}),
-        Step::Items => json!([inner]),
-        Step::Values => json!({"key": inner}),
+    let nest = |inner, step: &PathSegment| match step {
+        PathSegment::Field(name) => json!({name: inner}),
+        PathSegment::Items => json!([inner]),
+        PathSegment::Values => json!({"key": inner}),
     };
     let value = version.schema.at(path).map(sample).unwrap_or_default();
     let mut object = path.iter().rfold(value, nest);
@@ -55,9 +55,9 @@ pub(super) fn make_use_of(plan: &Plan, from: Side, path: &Path) -> bool {
     object["metadata"] = json!({"name": "sample"});
 
     let is_ignored = || {
-        let mut without = Node::of(&object);
+        let mut without = LazyJson::of(&object);
         without.remove_all(path).ok()?;
-        let mut with = attempt(leg, Node::of(&object))?;
+        let mut with = attempt(leg, LazyJson::of(&object))?;
         let was_left = prune(leg, path, &mut with).ok()?;
         let results = [with, attempt(leg, without)?].map(|it| it.decode::<Value>().ok());
         Some(was_left && results[0] == results[1])
@@ -66,13 +66,13 @@ pub(super) fn make_use_of(plan: &Plan, from: Side, path: &Path) -> bool {
 }
 
 /// Removes what is left of the field at `path`, as the API server would. True if anything was.
-fn prune(leg: Leg<'_>, path: &Path, converted: &mut Node<'_>) -> Result<bool, Fault> {
+fn prune(leg: Leg<'_>, path: &Path, converted: &mut LazyJson<'_>) -> Result<bool, Fault> {
     let place = leg.plan.correspondence.translate(leg.from, path);
     let target = &leg.plan.version(leg.from.other()).schema;
     Ok(target.at(&place).is_none() && converted.remove_all(&place)?)
 }
 
-fn attempt<'a>(leg: Leg<'a>, mut object: Node<'a>) -> Option<Node<'a>> {
+fn attempt<'a>(leg: Leg<'a>, mut object: LazyJson<'a>) -> Option<LazyJson<'a>> {
     panics::catch_now(|| leg.reshape(&mut object)).ok()?.ok()?;
     Some(object)
 }

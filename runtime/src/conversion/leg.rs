@@ -4,7 +4,7 @@ use super::correspondence::Pair;
 use super::declaration::Rewrite;
 use super::fault::Fault;
 use super::kept::{Kept, KeptField};
-use super::node::Node;
+use super::lazy_json::LazyJson;
 use super::plan::Plan;
 use super::version::Side;
 use super::{edits, metadata};
@@ -20,7 +20,7 @@ impl<'a> Leg<'a> {
     /// Returns the kept fields whose values in the annotation were not valid.
     pub(super) fn travel(
         self,
-        object: &mut Node<'a>,
+        object: &mut LazyJson<'a>,
         kept: &mut Kept,
     ) -> Result<Vec<&'a str>, Fault> {
         // Kept fields leave first and return last, so their paths are those of their own version.
@@ -49,7 +49,7 @@ impl<'a> Leg<'a> {
     }
 
     /// Renames, converts and edits.
-    pub(super) fn reshape(self, object: &mut Node<'a>) -> Result<(), Fault> {
+    pub(super) fn reshape(self, object: &mut LazyJson<'a>) -> Result<(), Fault> {
         let mut edits = self.plan.edits.iter().map(|edits| &edits[self.from]);
         if self.from == Side::Spoke {
             self.move_pairs(object)?;
@@ -68,7 +68,7 @@ impl<'a> Leg<'a> {
 
     /// Takes every value out, innermost first, before putting any back, outermost first. So
     /// fields can swap names, and a field can be renamed inside a list that is renamed too.
-    fn move_pairs(self, object: &mut Node<'a>) -> Result<(), Fault> {
+    fn move_pairs(self, object: &mut LazyJson<'a>) -> Result<(), Fault> {
         let pairs = &self.plan.correspondence.pairs;
         let mut taken = vec![Vec::new(); pairs.len()];
         for &index in self.plan.outermost_first[self.from].iter().rev() {
@@ -86,7 +86,11 @@ impl<'a> Leg<'a> {
     }
 
     /// The converted value, if there is one, of each item that the pair's path goes through.
-    fn take(self, pair: &Pair, object: &mut Node<'a>) -> Result<Vec<Option<Node<'a>>>, Fault> {
+    fn take(
+        self,
+        pair: &Pair,
+        object: &mut LazyJson<'a>,
+    ) -> Result<Vec<Option<LazyJson<'a>>>, Fault> {
         let path = &pair.paths[self.from];
         let (scope, fields) = path.split_scope();
         // An emptied `spec` or `status` stays, as schemas often require it.
@@ -97,7 +101,7 @@ impl<'a> Leg<'a> {
                 (Some(value), Some(rewrites)) if !value.is_null() => {
                     let converted = rewrites[self.from](&value.text())
                         .map_err(|error| Fault::of_function(&error, Some(path)))?;
-                    Some(Node::Text(converted.into())).filter(|value| !value.is_null())
+                    Some(LazyJson::Text(converted.into())).filter(|value| !value.is_null())
                 }
                 (value, _) => value,
             });
@@ -107,9 +111,9 @@ impl<'a> Leg<'a> {
     }
 }
 
-fn edit(function: &Rewrite, object: &mut Node<'_>) -> Result<(), Fault> {
+fn edit(function: &Rewrite, object: &mut LazyJson<'_>) -> Result<(), Fault> {
     let edited = function(&object.text()).map_err(|error| Fault::of_function(&error, None))?;
-    let original = std::mem::replace(object, Node::Text(edited.into()));
+    let original = std::mem::replace(object, LazyJson::Text(edited.into()));
     if object.members()?.is_none() {
         return Err(Fault::new("the conversion function left no object".into()));
     }

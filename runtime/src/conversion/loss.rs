@@ -5,7 +5,7 @@
 //! store whatever has one. Unlike an annotation, a label always fits.
 
 use super::kept;
-use super::node::Node;
+use super::lazy_json::LazyJson;
 use crate::json::DecodeError;
 
 /// Why the field at a path may be missing from the converted object.
@@ -29,14 +29,14 @@ impl Loss {
         }
     }
 
-    pub(super) fn mark(&self, object: &mut Node<'_>) -> Result<(), DecodeError> {
+    pub(super) fn mark(&self, object: &mut LazyJson<'_>) -> Result<(), DecodeError> {
         let label = match self {
             Self::NoRoom(_) => "kept.kb-rs/no-room-for",
             Self::Unknown(_) => "kept.kb-rs/unknown-field",
         };
         let name = kept::legal_name(&[self.path().to_owned()]);
         let metadata = object.entry("metadata")?;
-        *metadata.entry("labels")?.entry(label)? = Node::of(&name);
+        *metadata.entry("labels")?.entry(label)? = LazyJson::of(&name);
 
         // Server-side apply goes through the version of each field manager, and then deletes what
         // did not come back, leaving no label. It stops at an undeclared field, and reports its
@@ -46,7 +46,7 @@ impl Loss {
             && metadata.member("resourceVersion")?.is_some()
             && metadata.member("managedFields")?.is_some()
         {
-            let undeclared = (self.described(&name).into(), Node::of(&true));
+            let undeclared = (self.described(&name).into(), LazyJson::of(&true));
             object.make_object()?.push(undeclared);
         }
         Ok(())

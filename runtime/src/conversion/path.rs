@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 pub(crate) const STANDARD_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Step {
+pub(crate) enum PathSegment {
     Field(String),
     /// Every item of a list.
     Items,
@@ -17,7 +17,7 @@ pub(crate) enum Step {
     Values,
 }
 
-impl Step {
+impl PathSegment {
     pub(super) fn field(&self) -> Option<&str> {
         match self {
             Self::Field(name) => Some(name),
@@ -31,7 +31,7 @@ impl Step {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Path(Vec<Step>);
+pub(crate) struct Path(Vec<PathSegment>);
 
 impl Path {
     /// What stands between brackets is passed over: see [`bracketed`].
@@ -41,12 +41,12 @@ impl Path {
         for part in text.split('.') {
             let mut pieces = part.split('[');
             steps.push(match pieces.next().filter(|name| !name.is_empty()) {
-                Some("*") => Step::Values,
-                name => Step::Field(name.with_context(malformed)?.to_owned()),
+                Some("*") => PathSegment::Values,
+                name => PathSegment::Field(name.with_context(malformed)?.to_owned()),
             });
             for piece in pieces {
                 ensure!(piece.ends_with(']'), malformed());
-                steps.push(Step::Items);
+                steps.push(PathSegment::Items);
             }
         }
         let top = steps[0].field().with_context(malformed)?;
@@ -57,7 +57,7 @@ impl Path {
         Ok(Self(steps))
     }
 
-    pub(crate) fn join(&self, steps: &[Step]) -> Self {
+    pub(crate) fn join(&self, steps: &[PathSegment]) -> Self {
         Self([&self.0, steps].concat())
     }
 
@@ -71,7 +71,7 @@ impl Path {
     }
 
     /// The steps up to the last fan-out, and the plain fields after it.
-    pub(super) fn split_scope(&self) -> (&[Step], &[Step]) {
+    pub(super) fn split_scope(&self) -> (&[PathSegment], &[PathSegment]) {
         self.split_at(self.fan_outs().last().unwrap_or(0))
     }
 }
@@ -82,9 +82,9 @@ pub(super) fn bracketed(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Deref for Path {
-    type Target = [Step];
+    type Target = [PathSegment];
 
-    fn deref(&self) -> &[Step] {
+    fn deref(&self) -> &[PathSegment] {
         &self.0
     }
 }
@@ -93,10 +93,10 @@ impl Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.iter().enumerate() {
             match step {
-                Step::Field(name) if position == 0 => f.write_str(name)?,
-                Step::Field(name) => write!(f, ".{name}")?,
-                Step::Items => f.write_str("[]")?,
-                Step::Values => f.write_str(".*")?,
+                PathSegment::Field(name) if position == 0 => f.write_str(name)?,
+                PathSegment::Field(name) => write!(f, ".{name}")?,
+                PathSegment::Items => f.write_str("[]")?,
+                PathSegment::Values => f.write_str(".*")?,
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use super::correspondence::{Correspondence, Pair};
 use super::declaration::{Declaration, Fate, Rewrite, Rules};
 use super::kept::{ItemKey, KeptField};
-use super::path::{self, Path, Step};
+use super::path::{self, Path, PathSegment};
 use super::version::{Side, Sides, Version, suggestion};
 use super::{edits, gaps};
 
@@ -205,7 +205,7 @@ impl Plan {
         for length in path.fan_outs() {
             let container = path.prefix(length - 1);
             item_keys.push(match path[length - 1] {
-                Step::Items => ItemKey::choose(
+                PathSegment::Items => ItemKey::choose(
                     written_keys.next().unwrap_or_default(),
                     &container,
                     root.at(&container).context("the path was found before")?,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Converter;
 use super::fault::Fault;
-use super::node::Node;
+use super::lazy_json::LazyJson;
 use crate::json::{self, DecodeError, Reader, Text, Token};
 use crate::memory::{Exhausted, MIB, Reservation};
 use crate::panics;
@@ -146,7 +146,7 @@ impl<'a> Batch<'a> {
         let mut first = true;
         while reader.next_item(std::mem::take(&mut first))? {
             let start = *reader;
-            let object = Node::read(reader)?;
+            let object = LazyJson::read(reader)?;
             if self.reply.fault.is_none() {
                 self.convert_one(object, start, desired);
             }
@@ -169,7 +169,7 @@ impl<'a> Batch<'a> {
     }
 
     /// `start` is where `object` was read from.
-    fn convert_one(&mut self, mut object: Node<'a>, start: Reader<'_>, desired: &str) {
+    fn convert_one(&mut self, mut object: LazyJson<'a>, start: Reader<'_>, desired: &str) {
         let position = self.reply.objects;
         let converted = panics::catch_now(|| self.converter.convert(&mut object, desired));
         match converted.unwrap_or_else(|panic| Err(panic.into())) {

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::path::{Path, STANDARD_FIELDS, Step};
+use super::path::{Path, PathSegment, STANDARD_FIELDS};
 
 /// The schema of whatever lies under a field that preserves unknown fields.
 static ANYTHING: LazyLock<Schema> = LazyLock::new(|| Schema {
@@ -116,11 +116,11 @@ impl Schema {
             .then(|| &*ANYTHING)
     }
 
-    pub(super) fn at(&self, steps: &[Step]) -> Option<&Self> {
+    pub(super) fn at(&self, steps: &[PathSegment]) -> Option<&Self> {
         steps.iter().try_fold(self, |schema, step| match step {
-            Step::Field(name) => schema.member(name),
-            Step::Items => schema.items(),
-            Step::Values => schema.values(),
+            PathSegment::Field(name) => schema.member(name),
+            PathSegment::Items => schema.items(),
+            PathSegment::Values => schema.values(),
         })
     }
 
@@ -128,13 +128,17 @@ impl Schema {
     pub(super) fn children(&self, path: &Path) -> Vec<(Path, &Self)> {
         let fields = (self.properties.iter())
             .filter(|(name, _)| !path.is_empty() || !STANDARD_FIELDS.contains(&name.as_str()))
-            .map(|(name, schema)| (Step::Field(name.clone()), schema));
+            .map(|(name, schema)| (PathSegment::Field(name.clone()), schema));
         let values = match &self.additional_properties {
-            Some(Additional::Schema(schema)) => Some((Step::Values, &**schema)),
+            Some(Additional::Schema(schema)) => Some((PathSegment::Values, &**schema)),
             _ => None,
         };
         (fields.chain(values))
-            .chain(self.items.as_deref().map(|schema| (Step::Items, schema)))
+            .chain(
+                self.items
+                    .as_deref()
+                    .map(|schema| (PathSegment::Items, schema)),
+            )
             .map(|(step, schema)| (path.join(&[step]), schema))
             .collect()
     }

@@ -1,12 +1,15 @@
 //! Finds a field that this server's types lack. The API server prunes what it sends, so such a
 //! field comes from a newer CRD.
 
-use super::node::Node;
-use super::path::{Path, Step};
+use super::lazy_json::LazyJson;
+use super::path::{Path, PathSegment};
 use super::schema::Schema;
 use crate::json::{DecodeError, Reader};
 
-pub(super) fn first(schema: &Schema, object: &mut Node<'_>) -> Result<Option<Path>, DecodeError> {
+pub(super) fn first(
+    schema: &Schema,
+    object: &mut LazyJson<'_>,
+) -> Result<Option<Path>, DecodeError> {
     for (name, value) in object.members()?.into_iter().flatten() {
         if schema.member(name).is_some_and(Schema::allows_anything) {
             continue;
@@ -20,18 +23,18 @@ pub(super) fn first(schema: &Schema, object: &mut Node<'_>) -> Result<Option<Pat
 }
 
 /// The steps to the field, last first.
-type Found = Result<Option<Vec<Step>>, DecodeError>;
+type Found = Result<Option<Vec<PathSegment>>, DecodeError>;
 
 fn in_member(parent: &Schema, name: &str, reader: &mut Reader<'_>) -> Found {
     let Some(schema) = parent.member(name) else {
-        return Ok(Some(vec![Step::Field(name.to_owned())]));
+        return Ok(Some(vec![PathSegment::Field(name.to_owned())]));
     };
     Ok(in_value(schema, reader)?.map(|mut steps| {
         // A map's keys are the user's text, which stays out of logs.
         steps.push(if parent.properties.contains_key(name) {
-            Step::Field(name.to_owned())
+            PathSegment::Field(name.to_owned())
         } else {
-            Step::Values
+            PathSegment::Values
         });
         steps
     }))
@@ -52,7 +55,7 @@ fn in_value(schema: &Schema, reader: &mut Reader<'_>) -> Found {
     {
         while reader.next_item(std::mem::take(&mut first))? {
             if let Some(mut steps) = in_value(items, reader)? {
-                steps.push(Step::Items);
+                steps.push(PathSegment::Items);
                 return Ok(Some(steps));
             }
         }

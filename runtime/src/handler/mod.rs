@@ -5,7 +5,7 @@ mod field_error;
 mod finalizers;
 mod function;
 mod request;
-mod routes;
+mod review;
 mod startup;
 mod verdict;
 
@@ -15,8 +15,7 @@ pub use field_error::FieldError;
 pub use function::{Mutator, Validator};
 pub(crate) use request::Baseline;
 pub use request::{Operation, Request};
-pub(crate) use routes::Definition;
-pub use routes::Routes;
+pub(crate) use review::{Fields, Review};
 pub use startup::Startup;
 pub(crate) use startup::{AnyState, NewState};
 pub use verdict::{Allow, Refusal, Verdict, allow, deny, deny_fields};

@@ -7,9 +7,7 @@ use kube::core::{GroupVersionKind, GroupVersionResource};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{FieldError, Verdict, deny_fields, finalizers};
-use crate::admission::Review;
-use crate::allow;
+use super::{FieldError, Review, Verdict, allow, deny_fields, finalizers};
 use crate::json::{DecodeError, Decoded};
 
 /// What a client is doing to the object. A PATCH arrives as an update or a creation.

@@ -13,11 +13,11 @@ pub struct DecodeError(Box<Details>);
 struct Details {
     problem: String,
     /// From the faulty value outwards.
-    path: Vec<Step>,
+    path: Vec<Accessor>,
 }
 
 #[derive(Debug)]
-enum Step {
+enum Accessor {
     Member(String),
     Item(usize),
 }
@@ -43,7 +43,7 @@ impl DecodeError {
 
     #[cold]
     pub(crate) fn in_member(mut self, key: &str) -> Self {
-        self.0.path.push(Step::Member(key.to_owned()));
+        self.0.path.push(Accessor::Member(key.to_owned()));
         self
     }
 
@@ -53,7 +53,7 @@ impl DecodeError {
 
     #[cold]
     pub(super) fn in_item(mut self, index: usize) -> Self {
-        self.0.path.push(Step::Item(index));
+        self.0.path.push(Accessor::Item(index));
         self
     }
 }
@@ -70,9 +70,9 @@ impl Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.0.path.iter().rev().enumerate() {
             match step {
-                Step::Member(key) if position == 0 => f.write_str(key)?,
-                Step::Member(key) => write!(f, ".{key}")?,
-                Step::Item(index) => write!(f, "[{index}]")?,
+                Accessor::Member(key) if position == 0 => f.write_str(key)?,
+                Accessor::Member(key) => write!(f, ".{key}")?,
+                Accessor::Item(index) => write!(f, "[{index}]")?,
             }
         }
         if !self.0.path.is_empty() {

@@ -19,7 +19,7 @@ use super::{Source, address};
 use crate::admission::failure_status;
 use crate::handler::{AnyState, NewState, Startup};
 use crate::readiness::Readiness;
-use crate::shared::protocol::{Change, Found, Read};
+use crate::shared::protocol::{Found, ObjectChange, Read};
 
 const LONGEST_WAIT_FOR_READINESS: Duration = Duration::from_secs(10);
 /// No watch is ever resumed, so one version serves for all.
@@ -67,7 +67,7 @@ impl OfflineCluster {
     }
 
     /// Returns once each watcher that `change` concerns has taken its event.
-    pub(super) async fn announce(&self, change: Change) {
+    pub(super) async fn announce(&self, change: ObjectChange) {
         let watches = self.watches().clone();
         for watch in watches.iter().filter(|it| it.read.covers(&change.place)) {
             let seen = [&change.before, &change.after]

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use super::leaves::{Leaves, identity, name};
-use super::snapshot::Node;
+use super::snapshot::Captured;
 
 /// A pairing of the items of an old and a new list.
 pub(super) struct Alignment {
@@ -20,7 +20,7 @@ pub(super) struct Alignment {
 
 impl Alignment {
     /// Pairs no two items that have different names.
-    pub(super) fn of(old: &[Node<'_>], new: &[Node<'_>]) -> Self {
+    pub(super) fn of(old: &[Captured<'_>], new: &[Captured<'_>]) -> Self {
         let mut pairs = Self {
             new_index: vec![None; old.len()],
             old_index: vec![None; new.len()],
@@ -77,12 +77,12 @@ impl Alignment {
     }
 
     /// Pairs equal items, if there are as many of them as before. Look-alikes keep their order.
-    fn pair_unchanged(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+    fn pair_unchanged(&mut self, old: &[Captured<'_>], new: &[Captured<'_>]) {
         let groups = self.unpaired_by(|at| old[at], |at| new[at]);
         in_even(groups).for_each(|(old, new)| self.pair(old, new));
     }
 
-    fn pair_by_identity(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+    fn pair_by_identity(&mut self, old: &[Captured<'_>], new: &[Captured<'_>]) {
         let [olds, news] = [old, new].map(|items| sole_owners(items, identity));
         for (identity, old) in olds {
             if let Some(&new) = news.get(&identity) {
@@ -93,7 +93,7 @@ impl Alignment {
 
     /// Among items of one identity, or of none, pairs those that share most leaves which no other
     /// item has.
-    fn pair_by_resemblance(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+    fn pair_by_resemblance(&mut self, old: &[Captured<'_>], new: &[Captured<'_>]) {
         let [olds, news] = [old, new].map(|items| sole_owners(items, |item| Leaves::of(item).0));
         let mut votes: BTreeMap<(usize, usize), usize> = BTreeMap::new();
         for (leaf, old) in olds {
@@ -113,7 +113,7 @@ impl Alignment {
     }
 
     /// Pairs items of one name, or of none, that follow the same item and are as many as before.
-    fn guess_by_place(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+    fn guess_by_place(&mut self, old: &[Captured<'_>], new: &[Captured<'_>]) {
         let [old_places, new_places] = self.places();
         let groups = self.unpaired_by(
             |at| (old_places[at], name(old[at])),
@@ -122,7 +122,7 @@ impl Alignment {
         in_even(groups).for_each(|pair| self.guess(pair));
     }
 
-    fn guess_among_equals(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+    fn guess_among_equals(&mut self, old: &[Captured<'_>], new: &[Captured<'_>]) {
         let groups = self.unpaired_by(|at| old[at], |at| new[at]).into_iter();
         (groups.flat_map(|(olds, news)| olds.into_iter().zip(news)))
             .for_each(|pair| self.guess(pair));
@@ -130,7 +130,7 @@ impl Alignment {
 
     /// Pairs each item with one that is in its place and mostly the same. That may be the item
     /// renamed or its replacement, so this is only for where the difference does not matter.
-    pub(super) fn guess_renamings(&mut self, old: &[Node<'_>], new: &[Node<'_>]) {
+    pub(super) fn guess_renamings(&mut self, old: &[Captured<'_>], new: &[Captured<'_>]) {
         let [old_places, new_places] = self.places();
         let groups = self.unpaired_by(|at| old_places[at], |at| new_places[at]);
         in_even(groups)
@@ -184,8 +184,8 @@ fn unpaired(partners: &[Option<usize>]) -> impl Iterator<Item = usize> {
 
 /// The traits that only one of `items` has, with that item's index.
 fn sole_owners<'a, T: IntoIterator<Item: Hash + Eq>>(
-    items: &[Node<'a>],
-    traits: impl Fn(Node<'a>) -> T,
+    items: &[Captured<'a>],
+    traits: impl Fn(Captured<'a>) -> T,
 ) -> HashMap<T::Item, usize> {
     let mut owners = HashMap::new();
     for (index, item) in items.iter().enumerate() {

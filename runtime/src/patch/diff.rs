@@ -1,15 +1,15 @@
 //! Walks before and after together, descending only where they differ.
 
-use super::operations::{Operations, Step};
-use super::snapshot::{Kind, Node, write_object};
+use super::operations::{Operations, PointerToken};
+use super::snapshot::{Captured, Kind, write_object};
 use super::{PatchError, list};
 use crate::json::Text;
 
 /// Writes the operations that turn `before` into `after` in a value that was sent.
 pub(super) fn value(
     operations: &mut Operations,
-    before: Node<'_>,
-    after: Node<'_>,
+    before: Captured<'_>,
+    after: Captured<'_>,
     sent: Text<'_>,
 ) -> Result<(), PatchError> {
     if before == after {
@@ -29,13 +29,13 @@ pub(super) fn value(
 
 fn object(
     operations: &mut Operations,
-    before: Node<'_>,
-    after: Node<'_>,
+    before: Captured<'_>,
+    after: Captured<'_>,
     sent: Text<'_>,
 ) -> Result<(), PatchError> {
     let changes = changes(before, after);
     for (change, sent) in changes.iter().zip(find_sent(&changes, sent)?) {
-        operations.at(Step::Member(change.key.text()), |operations| {
+        operations.at(PointerToken::Member(change.key.text()), |operations| {
             match (sent, change.after.kind()) {
                 (Some(_), Kind::Unset) => operations.remove(),
                 (Some(sent), _) if !sent.is_null() => {
@@ -53,15 +53,15 @@ fn object(
     Ok(())
 }
 
-/// A member that differs. The side that lacks it is [`Node::UNSET`].
-struct Change<'a> {
-    key: Node<'a>,
-    before: Node<'a>,
-    after: Node<'a>,
+/// A member that differs. The side that lacks it is [`Captured::UNSET`].
+struct ChangedMember<'a> {
+    key: Captured<'a>,
+    before: Captured<'a>,
+    after: Captured<'a>,
 }
 
 /// The members that differ between two objects, sorted by key.
-fn changes<'a>(before: Node<'a>, after: Node<'a>) -> Vec<Change<'a>> {
+fn changes<'a>(before: Captured<'a>, after: Captured<'a>) -> Vec<ChangedMember<'a>> {
     let mut changes = Vec::new();
     let (mut olds, mut news) = (before.members().peekable(), after.members().peekable());
     while let Some(&(key, before)) = olds.peek()
@@ -69,18 +69,18 @@ fn changes<'a>(before: Node<'a>, after: Node<'a>) -> Vec<Change<'a>> {
     {
         olds.next();
         if before != after {
-            changes.push(Change { key, before, after });
+            changes.push(ChangedMember { key, before, after });
         }
     }
     // Once the keys are out of step, sorting brings each member's two sides together.
-    changes.extend(olds.map(|(key, before)| Change {
+    changes.extend(olds.map(|(key, before)| ChangedMember {
         key,
         before,
-        after: Node::UNSET,
+        after: Captured::UNSET,
     }));
-    changes.extend(news.map(|(key, after)| Change {
+    changes.extend(news.map(|(key, after)| ChangedMember {
         key,
-        before: Node::UNSET,
+        before: Captured::UNSET,
         after,
     }));
     changes.sort_by_key(|change| change.key.bytes());
@@ -97,7 +97,7 @@ fn changes<'a>(before: Node<'a>, after: Node<'a>) -> Vec<Change<'a>> {
 
 /// What was sent for each change, reading no further than the last of them.
 fn find_sent<'a>(
-    changes: &[Change<'_>],
+    changes: &[ChangedMember<'_>],
     sent: Text<'a>,
 ) -> Result<Vec<Option<Text<'a>>>, PatchError> {
     let mut found = vec![None; changes.len()];
@@ -119,12 +119,12 @@ fn find_sent<'a>(
 /// What to add for a member that was not sent. If the type made one up, as it does for a
 /// required field, that is only the parts of it that the handler set.
 enum Addition<'a> {
-    Whole(Node<'a>),
-    Members(Vec<(Node<'a>, Addition<'a>)>),
+    Whole(Captured<'a>),
+    Members(Vec<(Captured<'a>, Addition<'a>)>),
 }
 
 impl<'a> Addition<'a> {
-    fn of(change: &Change<'a>) -> Option<Self> {
+    fn of(change: &ChangedMember<'a>) -> Option<Self> {
         match (change.before.kind(), change.after.kind()) {
             (_, Kind::Unset) => None,
             (Kind::Object, Kind::Object) => {

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::snapshot::{Kind, Node};
+use super::snapshot::{Captured, Kind};
 
 /// The members that name an item in Kubernetes' lists, the most telling first.
 const NAME_KEYS: [&str; 12] = [
@@ -23,10 +23,10 @@ const NAME_KEYS: [&str; 12] = [
 const JOINT_KEYS: usize = 4;
 
 /// The key and value of the member that names an item.
-pub(super) type Name<'a> = (Node<'a>, Node<'a>);
+pub(super) type Name<'a> = (Captured<'a>, Captured<'a>);
 
-fn names(item: Node<'_>) -> impl Iterator<Item = (usize, Name<'_>)> {
-    let rank = |key: Node<'_>| NAME_KEYS.iter().position(|it| it.as_bytes() == key.bytes());
+fn names(item: Captured<'_>) -> impl Iterator<Item = (usize, Name<'_>)> {
+    let rank = |key: Captured<'_>| NAME_KEYS.iter().position(|it| it.as_bytes() == key.bytes());
     let members = item.members().filter(move |_| item.kind() == Kind::Object);
     members
         .filter(|(_, value)| !value.is_container())
@@ -34,13 +34,13 @@ fn names(item: Node<'_>) -> impl Iterator<Item = (usize, Name<'_>)> {
 }
 
 /// What names `item`. Other items of its list may have the same name.
-pub(super) fn name(item: Node<'_>) -> Option<Name<'_>> {
+pub(super) fn name(item: Captured<'_>) -> Option<Name<'_>> {
     let best = names(item).min_by_key(|(rank, _)| *rank);
     best.map(|(_, name)| name)
 }
 
 /// The name of `item`, and all else that says which item it is.
-pub(super) fn identity(item: Node<'_>) -> Option<[Option<Name<'_>>; JOINT_KEYS]> {
+pub(super) fn identity(item: Captured<'_>) -> Option<[Option<Name<'_>>; JOINT_KEYS]> {
     let mut identity = [None; JOINT_KEYS];
     identity[0] = Some(name(item)?);
     for (rank, name) in names(item).filter(|(rank, _)| *rank < JOINT_KEYS) {
@@ -61,7 +61,7 @@ pub(super) struct Leaf {
 pub(super) struct Leaves(pub(super) Vec<Leaf>);
 
 impl Leaves {
-    pub(super) fn of(item: Node<'_>) -> Self {
+    pub(super) fn of(item: Captured<'_>) -> Self {
         let mut leaves = Vec::new();
         collect(item, 0, &mut leaves);
         leaves.sort_unstable();
@@ -103,7 +103,7 @@ impl Leaves {
     }
 }
 
-fn collect(node: Node<'_>, path: u64, leaves: &mut Vec<Leaf>) {
+fn collect(node: Captured<'_>, path: u64, leaves: &mut Vec<Leaf>) {
     match node.kind() {
         Kind::Unset | Kind::Null => {}
         Kind::Object if node.members().next().is_some() => {

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::align::Alignment;
 use super::leaves::{Leaves, name};
-use super::operations::{Operations, Step};
+use super::operations::{Operations, PointerToken};
 use super::origins::Origins;
 use super::rearrange::{Item, rearrange};
-use super::snapshot::Node;
+use super::snapshot::Captured;
 use super::{PatchError, diff};
 use crate::json::{DECODED_VALUES, DecodeError, Text};
 
@@ -16,8 +16,8 @@ const BYTES_PER_ITEM: usize = 256;
 
 pub(super) fn diff(
     operations: &mut Operations,
-    before: Node<'_>,
-    after: Node<'_>,
+    before: Captured<'_>,
+    after: Captured<'_>,
     sent: Text<'_>,
 ) -> Result<(), PatchError> {
     // Appending needs to know nothing of what was sent. A copy of the last item, though, might
@@ -27,7 +27,7 @@ pub(super) fn diff(
             after.items().skip(before.items().count())
         });
         if !added().any(|item| Some(item) == last) {
-            added().for_each(|item| operations.at(Step::End, |end| end.add(item)));
+            added().for_each(|item| operations.at(PointerToken::End, |end| end.add(item)));
             return Ok(());
         }
     }
@@ -64,7 +64,7 @@ pub(super) fn diff(
         if let Some(old) = edit.origins.decoded_index[index]
             && let Some(new) = edit.alignment.new_index[old]
         {
-            operations.at(Step::Item(index), |item| {
+            operations.at(PointerToken::Item(index), |item| {
                 diff::value(item, edit.before[old], edit.after[new], *sent_item)
             })?;
         }
@@ -74,8 +74,8 @@ pub(super) fn diff(
 }
 
 struct Edit<'a> {
-    before: Vec<Node<'a>>,
-    after: Vec<Node<'a>>,
+    before: Vec<Captured<'a>>,
+    after: Vec<Captured<'a>>,
     /// From before to after.
     alignment: Alignment,
     /// From sent to before.

@@ -1,12 +1,12 @@
 //! Writes RFC 6902 operations.
 
 use super::PatchError;
-use super::snapshot::Node;
+use super::snapshot::Captured;
 use crate::json;
 
 /// One step of a JSON Pointer.
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(super) enum PointerToken<'a> {
     Member(&'a str),
     Item(usize),
     /// Past the last item of a list.
@@ -23,7 +23,7 @@ impl Operations {
     pub(super) fn under(keys: &[&str]) -> Self {
         let mut pointer = String::with_capacity(64);
         for key in keys {
-            push_step(&mut pointer, Step::Member(key));
+            push_step(&mut pointer, PointerToken::Member(key));
         }
         Self {
             json: Vec::with_capacity(512),
@@ -32,7 +32,11 @@ impl Operations {
     }
 
     /// Runs `write` one step deeper.
-    pub(super) fn at<T>(&mut self, step: Step<'_>, write: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn at<T>(
+        &mut self,
+        step: PointerToken<'_>,
+        write: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let length = self.pointer.len();
         push_step(&mut self.pointer, step);
         let result = write(self);
@@ -40,7 +44,7 @@ impl Operations {
         result
     }
 
-    pub(super) fn add(&mut self, value: Node<'_>) {
+    pub(super) fn add(&mut self, value: Captured<'_>) {
         self.add_with(|out| value.write_json(out));
     }
 
@@ -48,7 +52,7 @@ impl Operations {
         self.operation("add", Some(("value", write_value)));
     }
 
-    pub(super) fn replace(&mut self, value: Node<'_>) {
+    pub(super) fn replace(&mut self, value: Captured<'_>) {
         self.operation(
             "replace",
             Some(("value", |out: &mut _| value.write_json(out))),
@@ -61,8 +65,8 @@ impl Operations {
 
     /// Moves an item within the current list.
     pub(super) fn move_item(&mut self, from: usize, to: usize) {
-        let from = self.at(Step::Item(from), |item| item.pointer.clone());
-        self.at(Step::Item(to), |item| {
+        let from = self.at(PointerToken::Item(from), |item| item.pointer.clone());
+        self.at(PointerToken::Item(to), |item| {
             item.operation(
                 "move",
                 Some(("from", |out: &mut _| json::write(out, &from))),
@@ -103,12 +107,12 @@ impl Operations {
     }
 }
 
-fn push_step(pointer: &mut String, step: Step<'_>) {
+fn push_step(pointer: &mut String, step: PointerToken<'_>) {
     pointer.push('/');
     match step {
-        Step::End => pointer.push('-'),
-        Step::Item(index) => pointer.push_str(itoa::Buffer::new().format(index)),
-        Step::Member(key) => {
+        PointerToken::End => pointer.push('-'),
+        PointerToken::Item(index) => pointer.push_str(itoa::Buffer::new().format(index)),
+        PointerToken::Member(key) => {
             for character in key.chars() {
                 match character {
                     '~' => pointer.push_str("~0"),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::align::Alignment;
 use super::leaves::Leaves;
-use super::snapshot::{Node, Snapshot};
+use super::snapshot::{Captured, Snapshot};
 use crate::json::{DecodeError, Text};
 
 pub(super) struct Origins {
@@ -20,7 +20,7 @@ pub(super) struct Origins {
 }
 
 impl Origins {
-    pub(super) fn of(sent: &[Text<'_>], decoded: &[Node<'_>]) -> Result<Self, DecodeError> {
+    pub(super) fn of(sent: &[Text<'_>], decoded: &[Captured<'_>]) -> Result<Self, DecodeError> {
         let snapshots = sent
             .iter()
             .copied()
@@ -108,7 +108,7 @@ impl Origins {
     }
 
     /// Pairs the items that decoding respelled, as it does times.
-    fn pair_the_rest(&mut self, sent: &[Node<'_>], decoded: &[Node<'_>]) {
+    fn pair_the_rest(&mut self, sent: &[Captured<'_>], decoded: &[Captured<'_>]) {
         let (sent_left, olds): (Vec<_>, Vec<_>) = (0..)
             .zip(sent.iter().copied())
             .filter(|&(index, _): &(usize, _)| self.decoded_index[index].is_none())

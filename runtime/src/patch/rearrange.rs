@@ -1,14 +1,14 @@
 //! Brings a list into a given order with the fewest removals, moves and additions.
 
-use super::operations::{Operations, Step};
-use super::snapshot::Node;
+use super::operations::{Operations, PointerToken};
+use super::snapshot::Captured;
 
 /// An item of the list to be made.
 #[derive(Clone, Copy)]
 pub(super) enum Item<'a> {
     /// The item that was sent at this index.
     Sent(usize),
-    New(Node<'a>),
+    New(Captured<'a>),
 }
 
 /// Writes the operations that turn a list of `sent_length` items into `outcome`.
@@ -30,7 +30,7 @@ pub(super) fn rearrange(operations: &mut Operations, sent_length: usize, outcome
         .rev()
         .filter(|&index| fates[index] == Fate::Removed)
     {
-        operations.at(Step::Item(index), Operations::remove);
+        operations.at(PointerToken::Item(index), Operations::remove);
     }
 
     // `outcome` is built from the front. Items that stay are stepped over, and with them any
@@ -45,7 +45,7 @@ pub(super) fn rearrange(operations: &mut Operations, sent_length: usize, outcome
         let frontier = left_behind.frontier();
         let end = placed + unplaced.before(frontier);
         match *item {
-            Item::New(value) => operations.at(Step::Item(end), |slot| slot.add(value)),
+            Item::New(value) => operations.at(PointerToken::Item(end), |slot| slot.add(value)),
             Item::Sent(index) => {
                 if fates[index] == Fate::Stays {
                     left_behind.step_over(index, placed);

@@ -43,8 +43,8 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    pub(super) fn root(&self) -> Node<'_> {
-        Node(&self.0)
+    pub(super) fn root(&self) -> Captured<'_> {
+        Captured(&self.0)
     }
 
     #[inline]
@@ -71,7 +71,7 @@ impl Snapshot {
     pub(super) fn push_key(&mut self, key: &(impl Serialize + ?Sized)) -> Result<(), PatchError> {
         let start = self.0.len();
         key.serialize(&mut *self)?;
-        match Node(&self.0[start..]).kind() {
+        match Captured(&self.0[start..]).kind() {
             Kind::String => {}
             Kind::Literal => self.0[start] = Kind::String as u8,
             _ => return Err(PatchError::Unserializable),
@@ -120,10 +120,10 @@ impl Snapshot {
 
 /// One value in a [`Snapshot`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Node<'a>(&'a [u8]);
+pub(super) struct Captured<'a>(&'a [u8]);
 
-impl<'a> Node<'a> {
-    pub(super) const UNSET: Self = Node(&[Kind::Unset as u8, 0, 0, 0, 0]);
+impl<'a> Captured<'a> {
+    pub(super) const UNSET: Self = Captured(&[Kind::Unset as u8, 0, 0, 0, 0]);
 
     #[inline]
     pub(super) fn kind(self) -> Kind {
@@ -155,7 +155,7 @@ impl<'a> Node<'a> {
         std::iter::from_fn(move || {
             let [_kind, length @ ..] = *rest.first_chunk::<HEADER>()?;
             rest.split_off(..HEADER + u32::from_le_bytes(length) as usize)
-                .map(Node)
+                .map(Captured)
         })
     }
 
@@ -180,7 +180,7 @@ impl<'a> Node<'a> {
 /// Writes a JSON object, leaving its values to `write_value`.
 pub(super) fn write_object<'a, T>(
     out: &mut Vec<u8>,
-    members: impl Iterator<Item = (Node<'a>, T)>,
+    members: impl Iterator<Item = (Captured<'a>, T)>,
     write_value: impl Fn(&mut Vec<u8>, T),
 ) {
     write_joined(out, *b"{}", members, |out, (key, value)| {

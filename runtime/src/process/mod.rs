@@ -1,8 +1,10 @@
-//! The program around the server: flags, logs, threads and the exit status.
+//! The program: the one place where the other modules are put together. Also flags, logs, threads
+//! and the exit status.
 
 mod certificate_options;
 mod logging;
 mod options;
+mod serve;
 mod threads;
 
 use std::io::{self, Write};
@@ -11,11 +13,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-pub(crate) use self::logging::DroppedLines;
-pub(crate) use self::options::Options;
-use crate::handler::{NewState, Routes, Startup};
+use self::options::Options;
+use self::serve::{Webhooks, serve};
+use crate::handler::{NewState, Startup};
 use crate::panics;
-use crate::server::{self, Webhooks};
+use crate::routes::Routes;
+use crate::server::DroppedLines;
 use crate::{certs, memory, offline};
 
 /// Runs a project: reads its flags, builds its state with `new_state`, and serves `routes` until
@@ -27,6 +30,7 @@ where
 {
     run(Webhooks {
         admission: routes.admission,
+        #[cfg(feature = "conversion")]
         conversions: routes.conversions,
         definitions: routes.definitions,
         new_state: NewState::new(new_state),
@@ -71,12 +75,7 @@ fn run_to_completion(
     } else {
         runtime = threads::for_calls(options.threads)?;
         let probes = threads::for_probes()?;
-        result = runtime.block_on(server::serve(
-            options,
-            webhooks,
-            probes.handle(),
-            dropped_lines,
-        ));
+        result = runtime.block_on(serve(options, webhooks, probes.handle(), dropped_lines));
     }
     // A handler that is stuck in blocking code must not keep the process alive.
     runtime.shutdown_background();

@@ -17,7 +17,7 @@ const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) struct Connections {
+pub(crate) struct Connections {
     limit: usize,
     open: Mutex<HashMap<Id, (Arc<Activity>, AbortHandle)>>,
     draining: AtomicBool,
@@ -67,7 +67,7 @@ impl Activity {
 }
 
 impl Connections {
-    pub(super) fn new(limit: usize) -> Arc<Self> {
+    pub(crate) fn new(limit: usize) -> Arc<Self> {
         let connections = Arc::new(Self {
             limit,
             open: Mutex::default(),

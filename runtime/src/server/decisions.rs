@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use crate::admission::{Answer, Outcome};
+use crate::admission::{Answer, Decision};
 
 /// Logs a failure, and with `everything` any other decision too.
 pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything: bool) {
@@ -28,7 +28,7 @@ pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything:
             )
         };
     }
-    if answer.outcome == Outcome::Failed {
+    if answer.outcome == Decision::Failed {
         decision!(Level::ERROR);
     } else if everything {
         decision!(Level::INFO);

@@ -12,17 +12,20 @@ use hyper::body::Incoming;
 use tokio::time::Instant;
 
 use super::connections::Activity;
-use super::conversions::Conversions;
+#[cfg(feature = "conversion")]
+use super::conversion::Conversions;
 use super::metrics::{Metrics, PathMetrics};
 use super::registered::RegisteredPaths;
 use super::{body, decisions};
-use crate::admission::{Answer, Outcome, Route};
+use crate::admission::{Answer, Decision, Route};
+#[cfg(feature = "conversion")]
 use crate::conversion::{self, Converter};
 use crate::handler::AnyState;
 use crate::memory;
 
-pub(super) struct Endpoints {
+pub(crate) struct Endpoints {
     admission: HashMap<&'static str, (Route, PathMetrics)>,
+    #[cfg(feature = "conversion")]
     conversions: Option<Conversions>,
     /// Empty until the project's `State::new` has finished.
     state: OnceLock<Box<AnyState>>,
@@ -31,33 +34,47 @@ pub(super) struct Endpoints {
 }
 
 impl Endpoints {
-    pub(super) fn new(
+    pub(crate) fn new(
         routes: Vec<Route>,
-        converter: Option<Converter>,
         metrics: &Metrics,
         log_decisions: bool,
         registered: RegisteredPaths,
     ) -> Self {
         let with_metrics = |route: Route| {
-            let metrics = metrics.for_path(route.path, &Outcome::ALL.map(Outcome::as_str));
+            let metrics = metrics.for_path(route.path, &Decision::ALL.map(Decision::as_str));
             (route.path, (route, metrics))
         };
         Self {
             admission: routes.into_iter().map(with_metrics).collect(),
-            conversions: converter.map(|it| Conversions::new(it, metrics, log_decisions)),
+            #[cfg(feature = "conversion")]
+            conversions: None,
             state: OnceLock::new(),
             log_decisions,
             registered,
         }
     }
 
-    /// Why this replica must not take calls, if there is a path that it cannot answer.
-    pub(super) fn obstacle(&self) -> Option<String> {
-        let converts = |path: &str| path == conversion::PATH && self.conversions.is_some();
-        (self.registered).obstacle(|path| self.admission.contains_key(path) || converts(path))
+    /// Also serves the conversions of `converter`, if the project has any.
+    #[cfg(feature = "conversion")]
+    pub(crate) fn converting(mut self, converter: Option<Converter>, metrics: &Metrics) -> Self {
+        self.conversions = converter.map(|it| Conversions::new(it, metrics, self.log_decisions));
+        self
     }
 
-    pub(super) fn set_state(&self, state: Box<AnyState>) {
+    /// Why this replica must not take calls, if there is a path that it cannot answer.
+    pub(crate) fn obstacle(&self) -> Option<String> {
+        self.registered.obstacle(|path| self.serves(path))
+    }
+
+    fn serves(&self, path: &str) -> bool {
+        #[cfg(feature = "conversion")]
+        if path == conversion::PATH && self.conversions.is_some() {
+            return true;
+        }
+        self.admission.contains_key(path)
+    }
+
+    pub(crate) fn set_state(&self, state: Box<AnyState>) {
         self.state.get_or_init(|| state);
     }
 
@@ -69,6 +86,7 @@ impl Endpoints {
         let start = Instant::now();
         activity.touch(start);
         let path = request.uri().path();
+        #[cfg(feature = "conversion")]
         if let (Some(conversions), conversion::PATH) = (&self.conversions, path) {
             let (status, body) = conversions.respond(request, start, activity).await;
             return json_response(status, body);
@@ -107,7 +125,7 @@ impl Endpoints {
             .while_busy(memory::noting_crowding(answering))
             .await;
         // A webhook that only warns has admitted the object as not checked, and must not block it.
-        let is_excused = answer.outcome == Outcome::Failed && answer.status.is_success();
+        let is_excused = answer.outcome == Decision::Failed && answer.status.is_success();
         if was_crowded_out && !is_excused {
             let mut retry = body::no_memory();
             retry.review = answer.review;

@@ -25,7 +25,7 @@ pub(super) const BUFFER_SIZE: usize = 32 * KIB;
 /// How long a closing connection goes on reading, so that its last reply is not lost to a reset.
 const LINGER: Duration = Duration::from_secs(2);
 
-pub(super) async fn accept(
+pub(crate) async fn accept(
     listener: TcpListener,
     acceptor: TlsAcceptor,
     endpoints: Arc<Endpoints>,

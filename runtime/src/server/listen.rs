@@ -45,7 +45,7 @@ impl FromStr for BindAddress {
 }
 
 /// Listens on `host`, or with none on every address. `purpose` is for the log.
-pub(super) fn bind(host: Option<IpAddr>, port: u16, purpose: &str) -> anyhow::Result<TcpListener> {
+pub(crate) fn bind(host: Option<IpAddr>, port: u16, purpose: &str) -> anyhow::Result<TcpListener> {
     let listener = match host {
         Some(host) => open(host, port),
         // One IPv6 socket takes both families, on nodes that have IPv6.

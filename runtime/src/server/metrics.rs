@@ -11,7 +11,6 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::certs::CertificateStore;
-use crate::process::DroppedLines;
 
 const LATENCY_BUCKETS: [f64; 16] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
@@ -20,7 +19,16 @@ const LATENCY_BUCKETS: [f64; 16] = [
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
-pub(super) struct Metrics {
+/// How many lines were left out of the log.
+#[derive(Clone, Default)]
+pub(crate) struct DroppedLines {
+    /// By the rate limit.
+    pub(crate) repeated: Counter,
+    /// Because standard error was not being read.
+    pub(crate) unwritten: Counter,
+}
+
+pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<Labels<2>, Counter>,
     latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
@@ -33,7 +41,7 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub(super) fn new(certificates: Arc<CertificateStore>, dropped_lines: &DroppedLines) -> Self {
+    pub(crate) fn new(certificates: Arc<CertificateStore>, dropped_lines: &DroppedLines) -> Self {
         let mut metrics = Self {
             registry: Registry::with_prefix("kb_webhook"),
             requests: Family::default(),
@@ -102,6 +110,7 @@ impl Metrics {
         }
     }
 
+    #[cfg(feature = "conversion")]
     pub(super) fn dropped_fields(&self, path: &'static str) -> Counter {
         self.dropped_fields
             .get_or_create_owned(&[("webhook", path)])

@@ -1,8 +1,9 @@
-//! The HTTPS server: start-up, limits, probes, metrics and draining.
+//! The parts of the HTTPS server: limits, probes, metrics and draining.
 
 mod body;
 mod connections;
-mod conversions;
+#[cfg(feature = "conversion")]
+mod conversion;
 mod decisions;
 mod endpoints;
 mod https;
@@ -13,123 +14,12 @@ mod registered;
 mod shutdown;
 mod tls;
 
-use std::net::{IpAddr, Ipv4Addr};
-use std::sync::Arc;
-
-use anyhow::ensure;
-use tokio::runtime::Handle;
-
-use self::connections::Connections;
-use self::endpoints::Endpoints;
-pub(crate) use self::listen::BindAddress;
-use self::metrics::Metrics;
-use self::probes::{Health, Probe};
+pub(crate) use self::connections::Connections;
+pub(crate) use self::endpoints::Endpoints;
+pub(crate) use self::https::accept;
+pub(crate) use self::listen::{BindAddress, bind};
+pub(crate) use self::metrics::{DroppedLines, Metrics};
+pub(crate) use self::probes::{Health, Probe};
 pub(crate) use self::registered::RegisteredPaths;
-use self::shutdown::Signals;
-use crate::admission::Route;
-use crate::certs::{CertificateStore, Source};
-use crate::client::lazy_client;
-use crate::conversion::{Converter, Declare};
-use crate::handler::{Definition, NewState, Startup};
-use crate::process::{DroppedLines, Options};
-use crate::readiness::Readiness;
-
-/// What a project gives the server.
-pub(crate) struct Webhooks {
-    pub(crate) admission: Vec<Route>,
-    pub(crate) conversions: Vec<Declare>,
-    pub(crate) definitions: Vec<Definition>,
-    pub(crate) new_state: NewState,
-}
-
-/// Serves until a signal asks it to stop and the calls in flight have been answered. Probes and
-/// metrics are served by the runtime `probes`.
-pub(crate) async fn serve(
-    options: Options,
-    webhooks: Webhooks,
-    probes: &Handle,
-    dropped_lines: &DroppedLines,
-) -> anyhow::Result<()> {
-    let mut signals = Signals::listen()?;
-    let readiness = Readiness::default();
-    let starting = readiness.hold("starting");
-
-    let converter = Converter::start(webhooks.conversions)?;
-    let converted = converter.as_ref().map(Converter::crd_names);
-    let source = options.certificate_source(&converted.unwrap_or_default())?;
-    let client = lazy_client(options.cluster.clone(), matches!(source, Source::Throwaway));
-    let only_address = only_address(&source, &options)?;
-    let certificates = Arc::new(CertificateStore::default());
-    source.start(client.clone(), Arc::clone(&certificates))?;
-
-    let metrics = Arc::new(Metrics::new(Arc::clone(&certificates), dropped_lines));
-    let endpoints = Arc::new(Endpoints::new(
-        webhooks.admission,
-        converter,
-        &metrics,
-        options.log_decisions,
-        options.registered_paths.clone().unwrap_or_default(),
-    ));
-    let _lacking_a_path = endpoints.obstacle().map(|reason| {
-        tracing::error!(reason, "this replica will never be ready");
-        readiness.hold(reason)
-    });
-    let acceptor = tls::acceptor(
-        Arc::clone(&certificates),
-        options.webhook_client_ca.as_deref(),
-    )?;
-    let listener = listen::bind(
-        options.webhook_bind_address.or(only_address),
-        options.webhook_port,
-        "webhooks",
-    )?;
-    let connections = Connections::new(options.max_connections.get());
-    let accepting = tokio::spawn(https::accept(
-        listener,
-        acceptor,
-        Arc::clone(&endpoints),
-        Arc::clone(&connections),
-    ));
-
-    let health = Health {
-        readiness: readiness.clone(),
-        certificates,
-    };
-    Probe::Health(health.clone()).serve(
-        &options.health_probe_bind_address,
-        only_address,
-        probes,
-    )?;
-    Probe::Metrics(health, metrics).serve(&options.metrics_bind_address, only_address, probes)?;
-
-    // Everything is listening by now, so a slow `State::new` does not fail the liveness probe.
-    tokio::select! {
-        state = webhooks.new_state.build(Startup::new(client, readiness.clone())) => endpoints.set_state(state?),
-        _ = signals.next() => return Ok(()),
-    }
-    drop(starting);
-    tracing::info!("started");
-
-    let delay = signals.next().await.delay(options.shutdown_delay);
-    let _stopping = readiness.hold("shutting down");
-    tokio::select! {
-        () = shutdown::drain(delay, accepting, &connections) => tracing::info!("stopped"),
-        _ = signals.next() => tracing::warn!("stopped at once by a second signal"),
-    }
-    Ok(())
-}
-
-/// The one address to listen on in place of all of them, if there is one.
-fn only_address(source: &Source, options: &Options) -> anyhow::Result<Option<IpAddr>> {
-    if !matches!(source, Source::Throwaway) {
-        return Ok(None);
-    }
-    ensure!(
-        options
-            .webhook_bind_address
-            .is_none_or(|address| address.is_loopback()),
-        "a throw-away certificate is served on loopback only; give --webhook-cert-path to listen elsewhere"
-    );
-    tracing::warn!("no certificate was given, so serving a throw-away one, on loopback only");
-    Ok(Some(Ipv4Addr::LOCALHOST.into()))
-}
+pub(crate) use self::shutdown::{Signals, drain};
+pub(crate) use self::tls::acceptor;

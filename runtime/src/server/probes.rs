@@ -26,16 +26,16 @@ const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Clone)]
-pub(super) enum Probe {
+pub(crate) enum Probe {
     Health(Health),
     Metrics(Health, Arc<Metrics>),
 }
 
 /// All that decides whether this replica is ready.
 #[derive(Clone)]
-pub(super) struct Health {
-    pub(super) readiness: Readiness,
-    pub(super) certificates: Arc<CertificateStore>,
+pub(crate) struct Health {
+    pub(crate) readiness: Readiness,
+    pub(crate) certificates: Arc<CertificateStore>,
 }
 
 impl Health {
@@ -46,7 +46,7 @@ impl Health {
 
 impl Probe {
     /// Serves at `address` from now on. If that names no host, `only_address` stands in for it.
-    pub(super) fn serve(
+    pub(crate) fn serve(
         self,
         address: &BindAddress,
         only_address: Option<IpAddr>,

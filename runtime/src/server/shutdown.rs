@@ -18,18 +18,18 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(30);
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
 
 #[cfg(unix)]
-pub(super) struct Signals {
+pub(crate) struct Signals {
     terminate: Signal,
     interrupt: Signal,
 }
 
 #[cfg(windows)]
-pub(super) struct Signals {
+pub(crate) struct Signals {
     terminate: CtrlBreak,
     interrupt: CtrlC,
 }
 
-pub(super) enum Stop {
+pub(crate) enum Stop {
     /// SIGTERM, as the kubelet sends.
     Terminate,
     /// Ctrl-C.
@@ -38,7 +38,7 @@ pub(super) enum Stop {
 
 impl Signals {
     #[cfg(windows)]
-    pub(super) fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         Ok(Self {
             terminate: ctrl_break()?,
             interrupt: ctrl_c()?,
@@ -46,14 +46,14 @@ impl Signals {
     }
 
     #[cfg(unix)]
-    pub(super) fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,
             interrupt: signal(SignalKind::interrupt())?,
         })
     }
 
-    pub(super) async fn next(&mut self) -> Stop {
+    pub(crate) async fn next(&mut self) -> Stop {
         tokio::select! {
             _ = self.terminate.recv() => Stop::Terminate,
             _ = self.interrupt.recv() => Stop::Interrupt,
@@ -63,7 +63,7 @@ impl Signals {
 
 impl Stop {
     /// A person at a terminal has no Service to wait for.
-    pub(super) fn delay(self, configured: Duration) -> Duration {
+    pub(crate) fn delay(self, configured: Duration) -> Duration {
         match self {
             Self::Terminate => configured,
             Self::Interrupt => Duration::ZERO,
@@ -73,7 +73,7 @@ impl Stop {
 
 /// Goes on `accepting` for `delay`, since callers learn only gradually that a replica is going,
 /// and then waits for the calls in flight.
-pub(super) async fn drain(delay: Duration, accepting: JoinHandle<()>, connections: &Connections) {
+pub(crate) async fn drain(delay: Duration, accepting: JoinHandle<()>, connections: &Connections) {
     tracing::info!(?delay, "shutting down");
     connections.start_draining();
     sleep(delay).await;

@@ -12,7 +12,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::certs::{CertificateStore, provider};
 
 /// TLS 1.2 and 1.3 with whatever certificate is current, for clients of `client_ca` if given.
-pub(super) fn acceptor(
+pub(crate) fn acceptor(
     certificates: Arc<CertificateStore>,
     client_ca: Option<&Path>,
 ) -> anyhow::Result<TlsAcceptor> {

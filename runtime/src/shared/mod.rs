@@ -1,6 +1,9 @@
 //! What the runtime and the `kb-rs` command must agree on. The command cannot depend on this
 //! crate, so it compiles this same folder, which uses nothing else of the runtime.
 
+pub mod marker_record;
 pub mod plural;
 pub mod protocol;
+pub mod quantity;
 pub mod selector;
+pub mod yaml_document;

@@ -31,7 +31,7 @@ pub enum Order {
     /// The answer to a [`Report::Read`].
     Found(Found),
     /// Something happened to a collection that is being watched.
-    Changed(Change),
+    Changed(ObjectChange),
 }
 
 /// A message from the project's binary.
@@ -81,7 +81,7 @@ pub struct Found {
 
 /// An object that was created, updated or deleted.
 #[derive(Deserialize, Serialize)]
-pub struct Change {
+pub struct ObjectChange {
     /// The get that would find it.
     pub place: Read,
     /// Its JSON until now.

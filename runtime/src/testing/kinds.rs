@@ -4,7 +4,7 @@ use kube::core::{GroupVersionKind, TypeMeta};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::handler::Definition;
+use crate::routes::Definition;
 use crate::shared::plural;
 
 /// Panics unless `object` says what it is.

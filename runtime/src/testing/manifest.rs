@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::yaml_document;
 use crate::connect::ConnectOptions;
+use crate::shared::yaml_document;
 
 /// Kubernetes objects in any form that a test has them: YAML or JSON text, the [`Path`] of a
 /// file, a [`serde_json::Value`], a typed object, or [`connect`](crate::connect) options.

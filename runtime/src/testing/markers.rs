@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::marker_record::{RECORD_PATH, recorded_lines};
+use crate::shared::marker_record::{RECORD_PATH, recorded_lines};
 
 /// Checks that no marker or setting in the project at `root` has changed since `kb-rs generate`.
 ///

@@ -18,16 +18,16 @@
 //!
 //! Markers play no part: the handler gets whatever it is sent. Nor are API defaults applied.
 
+#[cfg(feature = "conversion")]
 mod conversion;
 mod kinds;
 mod manifest;
-mod marker_record;
 mod markers;
 mod outcome;
 mod review;
 mod webhook;
-mod yaml_document;
 
+#[cfg(feature = "conversion")]
 pub use conversion::{ConversionTest, assert_round_trips};
 pub use manifest::Manifest;
 pub use markers::assert_generated;

@@ -13,8 +13,9 @@ use super::outcome::Outcome;
 use super::review::{self, Circumstances};
 use crate::admission::{Deadline, Route};
 use crate::client;
-use crate::handler::{AnyState, NewState, Operation, Routes, Startup};
+use crate::handler::{AnyState, NewState, Operation, Startup};
 use crate::offline::{OfflineCluster, Supplied};
+use crate::routes::Routes;
 
 /// One handler, ready to be sent requests. Its state is built for the first and kept for the rest.
 #[must_use]

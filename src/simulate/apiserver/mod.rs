@@ -6,15 +6,14 @@ mod defaults;
 mod draw;
 mod edit;
 mod plugins;
-mod quantity;
 mod strategies;
 #[cfg(test)]
 mod testing;
 
+pub use crate::shared::quantity::{InvalidQuantity, Quantity};
 pub use controllers::{Child, child_of};
 pub use decode::{Fault, FaultKind, Form};
 pub use defaults::apply_defaults;
 pub use draw::Draw;
 pub use plugins::{Lookup, Stop, run_plugins};
-pub use quantity::{InvalidQuantity, Quantity};
 pub use strategies::{Context, before_mutation, prepare};

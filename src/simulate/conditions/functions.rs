@@ -36,7 +36,7 @@ pub enum Failure {
 }
 use Failure::{Declined, Invalid};
 
-type Outcome<T = Value> = Result<T, Failure>;
+type Evaluated<T = Value> = Result<T, Failure>;
 
 macro_rules! regex {
     ($pattern:literal) => {{
@@ -47,7 +47,7 @@ macro_rules! regex {
 }
 
 /// Calls `name`. A method's receiver is the first of `arguments`.
-pub fn call(name: &str, arguments: &[Value]) -> Outcome {
+pub fn call(name: &str, arguments: &[Value]) -> Evaluated {
     match arguments {
         [Value::String(text), rest @ ..] => on_text(name, text, rest),
         [Value::List(items)] => on_list(name, items),
@@ -91,7 +91,7 @@ impl Parsed {
     }
 }
 
-fn on_text(name: &str, text: &str, rest: &[Value]) -> Outcome {
+fn on_text(name: &str, text: &str, rest: &[Value]) -> Evaluated {
     let parsed = match (name, rest) {
         (MATCHES | "find" | "findAll", [Value::String(pattern), limit @ ..]) => {
             let regex = go_regex(pattern, text)?;
@@ -119,7 +119,7 @@ fn on_text(name: &str, text: &str, rest: &[Value]) -> Outcome {
 }
 
 /// `pattern`, if Rust and Go find the same in `text` with it.
-fn go_regex(pattern: &str, text: &str) -> Outcome<Regex> {
+fn go_regex(pattern: &str, text: &str) -> Evaluated<Regex> {
     // Operations on classes, a class within a class, and Rust's own word boundaries.
     let is_rusts_own = regex!(r"\[\^?\]?[^\]]*(&&|--|~~|\[[^:])|\\[<>]|\\b\{").is_match(pattern);
     // Go's `\d`, `\s`, `\w` and `\b` are ASCII, and its `\s` has no vertical tab.
@@ -131,7 +131,7 @@ fn go_regex(pattern: &str, text: &str) -> Outcome<Regex> {
         .ok_or(Declined)
 }
 
-fn compared(name: &str, ordering: Ordering) -> Outcome {
+fn compared(name: &str, ordering: Ordering) -> Evaluated {
     match name {
         "isLessThan" => Ok(Value::Bool(ordering.is_lt())),
         "isGreaterThan" => Ok(Value::Bool(ordering.is_gt())),
@@ -153,7 +153,7 @@ impl PartialEq for Amount {
     }
 }
 
-fn amount(text: &str) -> Outcome<Amount> {
+fn amount(text: &str) -> Evaluated<Amount> {
     // Beyond these, a `Quantity` or a sum of some may not be exact.
     if regex!(r"[0-9.]{20}|[0-9.]{10}[PE]|[eE][+-]?[0-9]{2}").is_match(text) {
         return Err(Declined);
@@ -176,7 +176,7 @@ fn amount(text: &str) -> Outcome<Amount> {
     })
 }
 
-fn on_quantity(name: &str, amount: &Amount, rest: &[Value]) -> Outcome {
+fn on_quantity(name: &str, amount: &Amount, rest: &[Value]) -> Evaluated {
     let other = match (rest, rest.first().and_then(Parsed::of)) {
         ([], _) => {
             return match (name, amount.integer) {
@@ -205,7 +205,7 @@ fn on_quantity(name: &str, amount: &Amount, rest: &[Value]) -> Outcome {
     .into_value())
 }
 
-fn version(text: &str) -> Outcome<semver::Version> {
+fn version(text: &str) -> Evaluated<semver::Version> {
     if regex!("[0-9]{19}").is_match(text) {
         return Err(Declined);
     }
@@ -216,7 +216,7 @@ fn version(text: &str) -> Outcome<semver::Version> {
 }
 
 /// Also takes a `v`, leading zeros, and fewer than three numbers.
-fn loose_version(text: &str) -> Outcome<semver::Version> {
+fn loose_version(text: &str) -> Evaluated<semver::Version> {
     let parts =
         regex!(r"^v?0*([0-9]+)(?:\.0*([0-9]+)(?:\.0*([0-9]+(?:[-+].*)?))?)?$").captures(text);
     let parts = parts.ok_or(
@@ -233,7 +233,7 @@ fn loose_version(text: &str) -> Outcome<semver::Version> {
     )
 }
 
-fn on_semver(name: &str, version: &semver::Version, rest: &[Value]) -> Outcome {
+fn on_semver(name: &str, version: &semver::Version, rest: &[Value]) -> Evaluated {
     match (name, rest.first().and_then(Parsed::of)) {
         ("major", _) => Ok(Value::Int(version.major as i64)),
         ("minor", _) => Ok(Value::Int(version.minor as i64)),
@@ -253,7 +253,7 @@ struct Url {
     query: Option<String>,
 }
 
-fn url(text: &str) -> Outcome<Url> {
+fn url(text: &str) -> Evaluated<Url> {
     if !text.contains(':') && !text.starts_with(['/', '*']) {
         return Err(Invalid);
     }
@@ -274,7 +274,7 @@ fn url(text: &str) -> Outcome<Url> {
     })
 }
 
-fn on_url(name: &str, url: &Url) -> Outcome {
+fn on_url(name: &str, url: &Url) -> Evaluated {
     Ok(match (name, &url.port) {
         ("getScheme", _) => url.scheme.as_str().into(),
         ("getHost", Some(port)) => format!("{}:{port}", url.hostname).into(),
@@ -294,7 +294,7 @@ fn on_url(name: &str, url: &Url) -> Outcome {
 }
 
 /// Only for a list of integers, or of strings.
-fn on_list(name: &str, items: &[Value]) -> Outcome {
+fn on_list(name: &str, items: &[Value]) -> Evaluated {
     let integers = items.iter().map(|item| match item {
         Value::Int(integer) => Some(*integer),
         _ => None,

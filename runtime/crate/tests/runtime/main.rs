@@ -17,6 +17,7 @@ mod conversion;
 mod decoding;
 mod failures;
 mod fixtures;
+mod imports;
 mod inherited;
 mod manifest;
 mod patch_identity;

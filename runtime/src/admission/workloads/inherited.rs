@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::owners::{Owners, Stored, controller_of, field};
 use super::workload::Workload;
-use crate::admission::Review;
-use crate::handler::{Baseline, Cause, FieldError, Refusal, Request, Validator};
+use crate::admission::envelope;
+use crate::handler::{Baseline, Cause, FieldError, Refusal, Request, Review, Validator};
 
 /// What the object of `review` inherits. Only the nearest owner counts, so adoption gains nothing.
 pub(super) async fn violations<S, H>(
@@ -70,7 +70,7 @@ async fn creation_of_source(
         source.json,
         &request.to_string()[1..],
     );
-    let creation = Review::parse(creation.into(), &mut |_| {})?;
+    let creation = envelope::parse(creation.into(), &mut |_| {})?;
     Ok(Some(Arc::new(creation)))
 }
 

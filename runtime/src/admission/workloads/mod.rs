@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use self::ephemeral::AsRegularContainers;
 use self::owners::is_from_controller;
-use self::workload::{Change, Workload};
+use self::workload::{TemplateChange, Workload};
 use super::objects::edit;
 use super::route::{Admitted, Call, Ruling};
 use crate::client::describe;
@@ -31,7 +31,7 @@ where
     };
     // An edit of an unchanged template would start a rollout that nobody asked for.
     let leave_alone = review.operation == Operation::Update
-        && (workload.has_immutable_template() || workload.change()? == Change::Nothing);
+        && (workload.has_immutable_template() || workload.change()? == TemplateChange::Nothing);
     // A Deployment does not recognise a ReplicaSet that differs from it, and makes another.
     if leave_alone || workload.is_controlled_replica_set()? {
         return Ok(Admitted::default());
@@ -65,7 +65,7 @@ where
         return Ok(Admitted::default());
     };
     let change = workload.change()?;
-    if change == Change::Nothing {
+    if change == TemplateChange::Nothing {
         return Ok(Admitted::default());
     }
     let template = workload.decode()?;
@@ -100,7 +100,7 @@ where
         }
     }
 
-    if change == Change::PodLabelsOrAnnotations
+    if change == TemplateChange::PodLabelsOrAnnotations
         && let Some(denial) = denial_in(&verdict)
         && let Some(old) = request.old_object()?
         && denial_in(&handler.call(old, &request, state).await) == Some(denial)

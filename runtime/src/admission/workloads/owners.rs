@@ -15,8 +15,7 @@ use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Resource};
 use serde::de::DeserializeOwned;
 
 use super::workload::template_location;
-use crate::admission::Review;
-use crate::handler::Operation;
+use crate::handler::{Operation, Review};
 use crate::json::{DecodeError, Text};
 
 /// One of Kubernetes' workload controllers.
@@ -216,7 +215,8 @@ mod tests {
             "userInfo": {"username": "system:kube-controller-manager"},
             "object": object("Pod", image, "ReplicaSet"),
         }});
-        let review = Review::parse(review.to_string().into(), &mut |_| {}).unwrap();
+        let review =
+            crate::admission::envelope::parse(review.to_string().into(), &mut |_| {}).unwrap();
         let (mut owners, mut kinds) = (Owners::of(&review).unwrap(), Vec::new());
         while let Some(owner) = owners.next(&client).await.unwrap() {
             kinds.push(owner.resource.kind);

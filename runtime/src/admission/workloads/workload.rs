@@ -3,9 +3,8 @@
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::owners::{controller_of, field};
-use crate::admission::Review;
 use crate::admission::objects::{no_object, undecodable};
-use crate::handler::{Operation, Refusal};
+use crate::handler::{Operation, Refusal, Review};
 use crate::json::{DecodeError, Decoded, Text};
 
 /// The keys under which a kind keeps its template. A Pod's metadata and spec are one.
@@ -24,7 +23,7 @@ pub(super) fn template_location(group: &str, kind: &str) -> Option<&'static [&'s
 
 /// What a request changes in a template.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Change {
+pub(super) enum TemplateChange {
     Nothing,
     PodLabelsOrAnnotations,
     Template,
@@ -86,9 +85,9 @@ impl<'a> Workload<'a> {
         Ok(controller_of(&metadata).is_some())
     }
 
-    pub(super) fn change(&self) -> Result<Change, Refusal> {
+    pub(super) fn change(&self) -> Result<TemplateChange, Refusal> {
         let Some(old) = self.review.old_object() else {
-            return Ok(Change::Template);
+            return Ok(TemplateChange::Template);
         };
         let same = |path| {
             self.object
@@ -97,16 +96,16 @@ impl<'a> Workload<'a> {
         };
         Ok(if !self.review.is_kind("", "Pod") {
             if same(self.location)? {
-                Change::Nothing
+                TemplateChange::Nothing
             } else {
-                Change::Template
+                TemplateChange::Template
             }
         } else if !same(&["spec"])? {
-            Change::Template
+            TemplateChange::Template
         } else if same(&["metadata", "labels"])? && same(&["metadata", "annotations"])? {
-            Change::Nothing
+            TemplateChange::Nothing
         } else {
-            Change::PodLabelsOrAnnotations
+            TemplateChange::PodLabelsOrAnnotations
         })
     }
 

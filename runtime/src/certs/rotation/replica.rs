@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::Lifetimes;
 use super::contents::Contents;
-use super::step::{self, Situation, Step};
+use super::step::{self, RotationStep, Situation};
 use crate::certs::certificate::Certificate;
 
 /// What a replica saw of the targets, and when.
@@ -46,7 +46,7 @@ impl Replica {
         &mut self,
         contents: &Contents,
         sighting: &Sighting,
-    ) -> anyhow::Result<Option<(Step, Contents)>> {
+    ) -> anyhow::Result<Option<(RotationStep, Contents)>> {
         self.remember(contents.bundle(), sighting);
         let situation = Situation {
             now: sighting.now,

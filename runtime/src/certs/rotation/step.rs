@@ -15,7 +15,7 @@ use crate::certs::certificate::Certificate;
 
 /// One change to the Secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum RotationStep {
     Introduce,
     Promote,
     Renew,
@@ -33,24 +33,27 @@ pub(super) struct Situation<'a> {
     pub(super) carried_for: Option<Duration>,
 }
 
-pub(super) fn decide(contents: &Contents, situation: &Situation<'_>) -> Option<Step> {
+pub(super) fn decide(contents: &Contents, situation: &Situation<'_>) -> Option<RotationStep> {
     let Situation { now, lifetimes, .. } = *situation;
     if contents.successor.is_some() && may_promote(contents, situation) {
-        return Some(Step::Promote);
+        return Some(RotationStep::Promote);
     }
     let Some(signer) = contents.signer.as_ref().map(Authority::certificate) else {
-        return contents.successor.is_none().then_some(Step::Introduce);
+        return contents
+            .successor
+            .is_none()
+            .then_some(RotationStep::Introduce);
     };
     if needs_renewal(contents, signer, situation) {
-        Some(Step::Renew)
+        Some(RotationStep::Renew)
     } else if contents.successor.is_none()
         && (signer.is_ageing(now) || signer.lasts_longer_than(lifetimes.authority))
     {
-        Some(Step::Introduce)
+        Some(RotationStep::Introduce)
     } else {
         (contents.retire_at)
             .is_some_and(|time| time <= now)
-            .then_some(Step::Retire)
+            .then_some(RotationStep::Retire)
     }
 }
 
@@ -78,7 +81,7 @@ fn needs_renewal(contents: &Contents, signer: &Certificate, situation: &Situatio
         })
 }
 
-impl Step {
+impl RotationStep {
     /// `in_use` are the CAs known from elsewhere, which stand in for those of a damaged Secret.
     pub(super) fn apply(
         self,

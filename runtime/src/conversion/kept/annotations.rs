@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::pieces::{PREFIX, Piece};
-use crate::conversion::node::Node;
+use crate::conversion::lazy_json::LazyJson;
 use crate::json::DecodeError;
 use crate::memory::KIB;
 
@@ -16,14 +16,14 @@ pub(in crate::conversion) struct Kept(pub(super) BTreeMap<String, Vec<Piece>>);
 
 impl Kept {
     /// An annotation that is not a piece holds nothing, and is dropped.
-    pub(in crate::conversion) fn detach(object: &mut Node<'_>) -> Result<Self, DecodeError> {
+    pub(in crate::conversion) fn detach(object: &mut LazyJson<'_>) -> Result<Self, DecodeError> {
         let mut kept = Self::default();
         let Some(metadata) = object.member("metadata")? else {
             return Ok(kept);
         };
         let Some(Some(annotations)) = metadata
             .member("annotations")?
-            .map(Node::members)
+            .map(LazyJson::members)
             .transpose()?
         else {
             return Ok(kept);
@@ -56,7 +56,7 @@ impl Kept {
     /// left out until the rest fit. Returns their paths.
     pub(in crate::conversion) fn attach(
         self,
-        object: &mut Node<'_>,
+        object: &mut LazyJson<'_>,
     ) -> Result<Vec<String>, DecodeError> {
         if self.0.is_empty() {
             return Ok(Vec::new());
@@ -85,7 +85,7 @@ impl Kept {
             annotations.extend(
                 fitting
                     .into_iter()
-                    .map(|(key, json)| (key.into(), Node::of(&json))),
+                    .map(|(key, json)| (key.into(), LazyJson::of(&json))),
             );
         }
         Ok(left_out)
@@ -93,7 +93,10 @@ impl Kept {
 }
 
 /// The bytes left for pieces. It may be too low, but not if fewer than `wanted` are left.
-fn room_beside(annotations: Option<&mut Node<'_>>, wanted: usize) -> Result<usize, DecodeError> {
+fn room_beside(
+    annotations: Option<&mut LazyJson<'_>>,
+    wanted: usize,
+) -> Result<usize, DecodeError> {
     let Some(annotations) = annotations else {
         return Ok(ANNOTATIONS_LIMIT);
     };

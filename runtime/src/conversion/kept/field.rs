@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{ItemKey, Kept, pieces};
-use crate::conversion::node::Node;
-use crate::conversion::path::{Path, Step};
+use crate::conversion::lazy_json::LazyJson;
+use crate::conversion::path::{Path, PathSegment};
 use crate::conversion::schema::Schema;
 use crate::json::DecodeError;
 
@@ -33,7 +33,11 @@ struct Restoration<'a> {
 
 impl KeptField {
     /// The object has the last word: what was kept for a field that it lacks is removed.
-    pub(in crate::conversion) fn stow(&self, object: &mut Node<'_>, kept: &mut Kept) -> Result<()> {
+    pub(in crate::conversion) fn stow(
+        &self,
+        object: &mut LazyJson<'_>,
+        kept: &mut Kept,
+    ) -> Result<()> {
         match self.extract(object, &self.path, &self.item_keys)? {
             Some(value) => kept
                 .0
@@ -44,18 +48,18 @@ impl KeptField {
     }
 
     /// Takes the field out of `object`.
-    pub(in crate::conversion) fn take(&self, object: &mut Node<'_>) -> Result<Option<Value>> {
+    pub(in crate::conversion) fn take(&self, object: &mut LazyJson<'_>) -> Result<Option<Value>> {
         let value = self.extract(object, &self.path, &self.item_keys)?;
         value.map(|it| it.decode()).transpose()
     }
 
     fn extract<'a>(
         &self,
-        node: &mut Node<'a>,
-        steps: &[Step],
+        node: &mut LazyJson<'a>,
+        steps: &[PathSegment],
         keys: &[ItemKey],
-    ) -> Result<Option<Node<'a>>> {
-        let Some(fan_out) = steps.iter().position(Step::fans_out) else {
+    ) -> Result<Option<LazyJson<'a>>> {
+        let Some(fan_out) = steps.iter().position(PathSegment::fans_out) else {
             return node.take(steps, self.shared_parents);
         };
         let Some(container) = node.descend(&steps[..fan_out])? else {
@@ -66,13 +70,13 @@ impl KeptField {
             let value = self.extract(item, &steps[fan_out + 1..], &keys[1..])?;
             by_item.extend(value.map(|value| (key.into(), value)));
         }
-        Ok((!by_item.is_empty()).then_some(Node::Object(by_item)))
+        Ok((!by_item.is_empty()).then_some(LazyJson::Object(by_item)))
     }
 
     /// Puts back what the schema allows, and returns whether that was everything.
     pub(in crate::conversion) fn restore<'a>(
         &'a self,
-        object: &mut Node<'a>,
+        object: &mut LazyJson<'a>,
         kept: &mut Kept,
     ) -> Result<bool> {
         let Some(pieces) = kept.0.remove(&self.name) else {
@@ -95,12 +99,12 @@ impl KeptField {
 impl<'a> Restoration<'a> {
     fn insert(
         &mut self,
-        node: &mut Node<'a>,
-        steps: &'a [Step],
+        node: &mut LazyJson<'a>,
+        steps: &'a [PathSegment],
         keys: &[ItemKey],
         mut value: Value,
     ) -> Result<()> {
-        let Some(fan_out) = steps.iter().position(Step::fans_out) else {
+        let Some(fan_out) = steps.iter().position(PathSegment::fans_out) else {
             return self.set(node, steps, value);
         };
         let Some(container) = node.descend(&steps[..fan_out])? else {
@@ -114,7 +118,12 @@ impl<'a> Restoration<'a> {
         Ok(())
     }
 
-    fn set(&mut self, node: &mut Node<'a>, fields: &'a [Step], mut value: Value) -> Result<()> {
+    fn set(
+        &mut self,
+        node: &mut LazyJson<'a>,
+        fields: &'a [PathSegment],
+        mut value: Value,
+    ) -> Result<()> {
         let acceptable = |schema: &Schema, value: &Value| {
             schema.fits_type(value)
                 && schema.fits_limits(value)
@@ -135,7 +144,7 @@ impl<'a> Restoration<'a> {
         }
         let (shared, own) = fields.split_at(*shared_parents);
         match node.descend(shared)? {
-            Some(parent) if !parent.is_null() => parent.put(own, Node::of(&value)),
+            Some(parent) if !parent.is_null() => parent.put(own, LazyJson::of(&value)),
             _ => Ok(()),
         }
     }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::ensure;
 
-use crate::conversion::node::Node;
-use crate::conversion::path::{Path, Step};
+use crate::conversion::lazy_json::LazyJson;
+use crate::conversion::path::{Path, PathSegment};
 use crate::conversion::schema::Schema;
 use crate::json::DecodeError;
 
@@ -34,7 +34,9 @@ impl ItemKey {
         };
         for name in &fields {
             ensure!(
-                is_in_both_versions(&path.join(&[Step::Items, Step::Field(name.clone())])),
+                is_in_both_versions(
+                    &path.join(&[PathSegment::Items, PathSegment::Field(name.clone())])
+                ),
                 "the items of {path} have no {name} in both versions to tell them apart by; \
                  write {path}[FIELD] with a field that does, or {path}[#] to go by position"
             );
@@ -45,8 +47,8 @@ impl ItemKey {
     /// The children of `container`, each with its key. A repeated key gets `#2`, `#3` and so on.
     pub(super) fn label<'n, 'a>(
         &self,
-        container: &'n mut Node<'a>,
-    ) -> Result<Vec<(String, &'n mut Node<'a>)>, DecodeError> {
+        container: &'n mut LazyJson<'a>,
+    ) -> Result<Vec<(String, &'n mut LazyJson<'a>)>, DecodeError> {
         let mut seen = HashMap::<String, usize>::new();
         let mut labelled = Vec::new();
         for (position, (map_key, child)) in container.children()?.into_iter().enumerate() {
@@ -67,7 +69,7 @@ impl ItemKey {
     }
 }
 
-fn values_of(names: &[String], item: &mut Node<'_>) -> Result<String, DecodeError> {
+fn values_of(names: &[String], item: &mut LazyJson<'_>) -> Result<String, DecodeError> {
     let mut values = Vec::new();
     for name in names {
         values.push(match item.member(name)? {

@@ -8,7 +8,7 @@ use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
 use super::KeptField;
-use crate::conversion::node::Node;
+use crate::conversion::lazy_json::LazyJson;
 use crate::conversion::schema::Schema;
 use crate::json::{DecodeError, Text};
 
@@ -27,8 +27,8 @@ pub(super) struct Piece {
 
 impl Piece {
     /// `trail` is the field's path, and then the keys that lead to `value`.
-    fn new(trail: &[String], value: Node<'_>) -> Self {
-        let wrap = |inner, key: &String| Node::Object(vec![(key.clone().into(), inner)]);
+    fn new(trail: &[String], value: LazyJson<'_>) -> Self {
+        let wrap = |inner, key: &String| LazyJson::Object(vec![(key.clone().into(), inner)]);
         Self {
             key: format!("{PREFIX}{}", legal_name(trail)),
             json: trail.iter().rfold(value, wrap).text().into_owned(),
@@ -54,7 +54,7 @@ pub(in crate::conversion) fn legal_name(trail: &[String]) -> String {
     if trail.len() == 1 && legible == whole && (1..=LONGEST_NAME).contains(&whole.len()) {
         return whole;
     }
-    let hash = digest(&SHA256, Node::of(trail).text().as_bytes());
+    let hash = digest(&SHA256, LazyJson::of(trail).text().as_bytes());
     let hash: String = hash.as_ref()[..6]
         .iter()
         .map(|byte| format!("{byte:02x}"))
@@ -66,7 +66,7 @@ pub(in crate::conversion) fn legal_name(trail: &[String]) -> String {
 }
 
 /// However it is split, one piece has the key of the field as a whole.
-pub(super) fn split(field: &KeptField, value: Node<'_>) -> Result<Vec<Piece>, DecodeError> {
+pub(super) fn split(field: &KeptField, value: LazyJson<'_>) -> Result<Vec<Piece>, DecodeError> {
     let mut splitter = Splitter {
         trail: vec![field.name.clone()],
         pieces: Vec::new(),
@@ -87,7 +87,7 @@ impl Splitter {
     /// `schema` applies inside `wrappers` more objects. False if there are too many pieces.
     fn split(
         &mut self,
-        mut value: Node<'_>,
+        mut value: LazyJson<'_>,
         schema: Option<&Schema>,
         wrappers: usize,
     ) -> Result<bool, DecodeError> {

@@ -6,7 +6,6 @@ mod repeats;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use prometheus_client::metrics::counter::Counter;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
@@ -15,15 +14,7 @@ use tracing_subscriber::prelude::*;
 use self::backlog::Backlog;
 use self::repeats::RepeatLimit;
 use super::options::{LogFormat, Options};
-
-/// How many lines were left out of the log.
-#[derive(Clone, Default)]
-pub(crate) struct DroppedLines {
-    /// By the rate limit.
-    pub(crate) repeated: Counter,
-    /// Because standard error was not being read.
-    pub(crate) unwritten: Counter,
-}
+use crate::server::DroppedLines;
 
 /// Writes the last lines when dropped.
 pub(super) struct Logging {

@@ -2,19 +2,19 @@
 
 use serde_json::Value;
 
-use crate::conversion::path::Step;
+use crate::conversion::path::PathSegment;
 
 /// A sentence about the first field that differs, apart from the `ignored` ones.
-pub(super) fn first(before: &Value, after: &Value, ignored: &[&[Step]]) -> Option<String> {
+pub(super) fn first(before: &Value, after: &Value, ignored: &[&[PathSegment]]) -> Option<String> {
     let sentence = below(before, after, ignored)?;
     Some(sentence.trim_start_matches('.').to_owned())
 }
 
-fn below(before: &Value, after: &Value, ignored: &[&[Step]]) -> Option<String> {
+fn below(before: &Value, after: &Value, ignored: &[&[PathSegment]]) -> Option<String> {
     if ignored.iter().any(|rest| rest.is_empty()) {
         return None;
     }
-    let ignored_under = |steps: &[Step]| -> Vec<_> {
+    let ignored_under = |steps: &[PathSegment]| -> Vec<_> {
         let matching = ignored.iter().filter(|rest| steps.contains(&rest[0]));
         matching.map(|rest| &rest[1..]).collect()
     };
@@ -25,7 +25,8 @@ fn below(before: &Value, after: &Value, ignored: &[&[Step]]) -> Option<String> {
                 .filter_map(Value::as_object)
                 .flatten();
             keys.find_map(|(key, _)| {
-                let ignored = ignored_under(&[Step::Field(key.clone()), Step::Values]);
+                let ignored =
+                    ignored_under(&[PathSegment::Field(key.clone()), PathSegment::Values]);
                 Some(format!(
                     ".{key}{}",
                     below(&before[key], &after[key], &ignored)?
@@ -33,7 +34,7 @@ fn below(before: &Value, after: &Value, ignored: &[&[Step]]) -> Option<String> {
             })
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            let ignored = ignored_under(&[Step::Items]);
+            let ignored = ignored_under(&[PathSegment::Items]);
             (old.iter().zip(new).enumerate()).find_map(|(index, (old, new))| {
                 Some(format!("[{index}]{}", below(old, new, &ignored)?))
             })

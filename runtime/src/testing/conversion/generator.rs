@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::pattern;
-use crate::conversion::path::{Path, STANDARD_FIELDS, Step};
+use crate::conversion::path::{Path, PathSegment, STANDARD_FIELDS};
 use crate::conversion::schema::{Schema, Type};
 use crate::conversion::version::Version;
 
@@ -72,7 +72,7 @@ impl<'a> Generator<'a> {
         match schema.r#type {
             Some(Type::Object) => Some(self.members(schema, path)),
             Some(Type::Array) => {
-                let (items, path) = (schema.items()?, path.join(&[Step::Items]));
+                let (items, path) = (schema.items()?, path.join(&[PathSegment::Items]));
                 (0..self.size(schema))
                     .map(|_| self.value(items, &path))
                     .collect()
@@ -102,13 +102,14 @@ impl<'a> Generator<'a> {
                 Extent::Valid | Extent::Partial => self.random.u8(..3) > 0,
             };
             if is_wanted
-                && let Some(value) = self.value(property, &path.join(&[Step::Field(name.clone())]))
+                && let Some(value) =
+                    self.value(property, &path.join(&[PathSegment::Field(name.clone())]))
             {
                 members.insert(name.clone(), value);
             }
         }
         if let Some(values) = schema.values() {
-            let path = path.join(&[Step::Values]);
+            let path = path.join(&[PathSegment::Values]);
             for index in 0..self.size(schema) {
                 members.extend(
                     self.value(values, &path)

@@ -7,7 +7,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::jiff::SignedDuration;
 
 use super::world::{NAME, Pod, TICKS_PER_SECOND, World};
-use crate::certs::rotation::step::Step::{Introduce, Promote, Renew, Retire};
+use crate::certs::rotation::step::RotationStep::{Introduce, Promote, Renew, Retire};
 
 const KEYS: [&str; 4] = ["ca.crt", "ca.key", "tls.crt", "tls.key"];
 

@@ -12,7 +12,7 @@ use rustls::pki_types::{CertificateDer, UnixTime};
 
 use crate::certs::pair::provider;
 use crate::certs::rotation::contents::Data;
-use crate::certs::rotation::step::Step;
+use crate::certs::rotation::step::RotationStep;
 use crate::certs::rotation::{Contents, Lifetimes, Replica, Sighting};
 
 pub const NAME: &str = "hooks.system.svc";
@@ -53,7 +53,7 @@ pub struct World {
     /// What the target held at each recent tick, oldest first.
     history: VecDeque<String>,
     pub pods: Vec<Pod>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<RotationStep>,
 }
 
 impl World {
@@ -144,7 +144,7 @@ impl World {
         }
     }
 
-    pub fn count(&self, step: Step) -> usize {
+    pub fn count(&self, step: RotationStep) -> usize {
         self.steps.iter().filter(|taken| **taken == step).count()
     }
 

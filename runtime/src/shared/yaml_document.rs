@@ -1,4 +1,4 @@
-//! YAML as the JSON that kubectl makes of it. kb-rs compiles this same file to read manifests.
+//! YAML as the JSON that kubectl makes of it.
 //!
 //! The parser's events are written straight out as JSON text, so a large file never becomes a tree.
 
@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use granit_parser::{ErrorKind, Event, Options, Parser, Span, StrInput, Tag};
 use serde::Serialize;
 use serde_json::{Number, Value};
-use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, Span, StrInput, Tag};
 
 /// How deep a document may nest.
 pub const MAX_DEPTH: usize = 100;

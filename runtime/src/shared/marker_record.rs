@@ -1,4 +1,4 @@
-//! The record of what generated files were made from. kb-rs compiles this same file to write it.
+//! The record of what generated files were made from.
 
 /// Where the record is kept, from the project's root.
 pub const RECORD_PATH: &str = ".kb-rs/markers";

@@ -1,3 +1,5 @@
+//! A project's list of webhooks, which ties each handler to the code that speaks its protocol.
+
 use std::any::TypeId;
 use std::marker::PhantomData;
 
@@ -7,9 +9,10 @@ use kube::CustomResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Mutator, Validator};
 use crate::admission::{Enforcement, Judge, Route, objects, workloads};
+#[cfg(feature = "conversion")]
 use crate::conversion::{Conversion, Declare, declare};
+use crate::handler::{Mutator, Validator};
 
 /// Gives the CRD of one version of one of the project's own kinds.
 pub(crate) type Definition = fn() -> CustomResourceDefinition;
@@ -20,6 +23,7 @@ pub(crate) type Definition = fn() -> CustomResourceDefinition;
 #[must_use]
 pub struct Routes<S> {
     pub(crate) admission: Vec<Route>,
+    #[cfg(feature = "conversion")]
     pub(crate) conversions: Vec<Declare>,
     pub(crate) definitions: Vec<Definition>,
     state: PhantomData<fn(&S)>,
@@ -29,6 +33,7 @@ impl<S> Default for Routes<S> {
     fn default() -> Self {
         Self {
             admission: Vec::new(),
+            #[cfg(feature = "conversion")]
             conversions: Vec::new(),
             definitions: Vec::new(),
             state: PhantomData,
@@ -118,6 +123,7 @@ impl<S: Send + Sync + 'static> Routes<S> {
     }
 
     /// Serves `/convert` for one spoke of a kind. `convert` runs once, when the server starts.
+    #[cfg(feature = "conversion")]
     pub fn converting<Spoke: CustomResourceExt, Hub: CustomResourceExt>(
         mut self,
         convert: impl FnOnce(&mut Conversion<Spoke, Hub>) + Send + Sync + 'static,

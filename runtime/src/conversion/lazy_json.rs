@@ -5,20 +5,20 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::path::Step;
+use super::path::PathSegment;
 use crate::json::{self, DecodeError, Reader, Text, write_joined};
 
 type Result<T> = std::result::Result<T, DecodeError>;
-pub(super) type Members<'a> = Vec<(Cow<'a, str>, Node<'a>)>;
+pub(super) type Members<'a> = Vec<(Cow<'a, str>, LazyJson<'a>)>;
 
 #[derive(Clone)]
-pub(super) enum Node<'a> {
+pub(super) enum LazyJson<'a> {
     Text(Cow<'a, str>),
     Object(Members<'a>),
-    List(Vec<Node<'a>>),
+    List(Vec<LazyJson<'a>>),
 }
 
-impl<'a> Node<'a> {
+impl<'a> LazyJson<'a> {
     pub(super) const NULL: Self = Self::Text(Cow::Borrowed("null"));
 
     pub(super) fn of(value: &(impl Serialize + ?Sized)) -> Self {
@@ -52,19 +52,19 @@ impl<'a> Node<'a> {
         match self {
             Self::Text(Cow::Borrowed(text)) => *self = Self::read(&mut Reader::new(text))?,
             Self::Text(Cow::Owned(text)) => {
-                *self = Node::read(&mut Reader::new(text))?.into_owned()
+                *self = LazyJson::read(&mut Reader::new(text))?.into_owned()
             }
             Self::Object(_) | Self::List(_) => {}
         }
         Ok(self)
     }
 
-    fn into_owned(self) -> Node<'static> {
+    fn into_owned(self) -> LazyJson<'static> {
         let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
-            Self::Text(text) => Node::Text(owned(text)),
-            Self::List(items) => Node::List(items.into_iter().map(Self::into_owned).collect()),
-            Self::Object(members) => Node::Object(
+            Self::Text(text) => LazyJson::Text(owned(text)),
+            Self::List(items) => LazyJson::List(items.into_iter().map(Self::into_owned).collect()),
+            Self::Object(members) => LazyJson::Object(
                 (members.into_iter())
                     .map(|(key, value)| (owned(key), value.into_owned()))
                     .collect(),
@@ -101,9 +101,9 @@ impl<'a> Node<'a> {
     }
 
     /// The value under `fields`, none of which may fan out.
-    pub(super) fn descend(&mut self, fields: &[Step]) -> Result<Option<&mut Self>> {
+    pub(super) fn descend(&mut self, fields: &[PathSegment]) -> Result<Option<&mut Self>> {
         let mut node = self;
-        for name in fields.iter().filter_map(Step::field) {
+        for name in fields.iter().filter_map(PathSegment::field) {
             match node.member(name)? {
                 Some(member) => node = member,
                 None => return Ok(None),
@@ -115,10 +115,10 @@ impl<'a> Node<'a> {
     /// Calls `visit` on every value that `steps` lead to, in document order.
     pub(super) fn for_each<E: From<DecodeError>>(
         &mut self,
-        steps: &[Step],
+        steps: &[PathSegment],
         visit: &mut impl FnMut(&mut Self) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let fan_out = steps.iter().position(Step::fans_out);
+        let fan_out = steps.iter().position(PathSegment::fans_out);
         match (
             self.descend(&steps[..fan_out.unwrap_or(steps.len())])?,
             fan_out,
@@ -138,7 +138,7 @@ impl<'a> Node<'a> {
     }
 
     /// Removes every field that `steps` lead to, and says whether there was one.
-    pub(super) fn remove_all(&mut self, steps: &[Step]) -> Result<bool> {
+    pub(super) fn remove_all(&mut self, steps: &[PathSegment]) -> Result<bool> {
         let (parents, field) = steps.split_at(steps.len() - 1);
         let mut found = false;
         self.for_each::<DecodeError>(parents, &mut |parent| {
@@ -171,8 +171,8 @@ impl<'a> Node<'a> {
 
     /// Takes out the value under `fields`, and the parents that this empties, apart from the first
     /// `spared`. With no fields, it leaves null in its own place.
-    pub(super) fn take(&mut self, fields: &[Step], spared: usize) -> Result<Option<Self>> {
-        let Some(name) = fields.first().and_then(Step::field) else {
+    pub(super) fn take(&mut self, fields: &[PathSegment], spared: usize) -> Result<Option<Self>> {
+        let Some(name) = fields.first().and_then(PathSegment::field) else {
             return Ok(Some(std::mem::replace(self, Self::NULL)));
         };
         if fields.len() == 1 {
@@ -189,8 +189,8 @@ impl<'a> Node<'a> {
     }
 
     /// Sets the value under `fields`, making any parents that are missing.
-    pub(super) fn put(&mut self, fields: &'a [Step], value: Self) -> Result<()> {
-        let mut names = fields.iter().filter_map(Step::field);
+    pub(super) fn put(&mut self, fields: &'a [PathSegment], value: Self) -> Result<()> {
+        let mut names = fields.iter().filter_map(PathSegment::field);
         *names.try_fold(self, Self::entry)? = value;
         Ok(())
     }
