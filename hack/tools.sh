@@ -18,6 +18,7 @@ helm kubernetes-helm>=4
 actionlint actionlint
 shellcheck shellcheck
 strace strace
+buildah buildah
 LIST
 [[ ${#packages[@]} -gt 0 ]] || exit 0
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::deploy::replay_dockerfile;
+use crate::deploy::Engine;
 use crate::support::{Cluster, Project, assert_contains, command, eventually, run};
 
 const WORKSPACE: &str = r#"
@@ -75,7 +75,8 @@ fn defaulting_validation_and_conversion_for_its_types() {
     }
     project.share_builds();
     project.ok("make test");
-    let server = replay_dockerfile(&project);
+    needs!("buildah");
+    let server = Engine::new(&project).build();
     assert_contains(
         &run(
             command(&project.root, "env")

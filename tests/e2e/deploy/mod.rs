@@ -10,7 +10,7 @@ mod manifests;
 mod release_build;
 mod releases;
 
-pub use image::replay_dockerfile;
+pub use image::Engine;
 
 use crate::support::{Cluster, Project, pod};
 
