@@ -19,6 +19,7 @@ actionlint actionlint
 shellcheck shellcheck
 strace strace
 buildah buildah
+buildah netavark
 LIST
 [[ ${#packages[@]} -gt 0 ]] || exit 0
 

@@ -4,6 +4,9 @@ set -euo pipefail
 buildah=(buildah --root "$ENGINE/store" --runroot "$ENGINE/run" --storage-driver vfs)
 # Where cache mounts are kept.
 export TMPDIR=$ENGINE
+# Where conda-forge puts netavark, which buildah looks for even when it needs no network.
+CONTAINERS_HELPER_BINARY_DIR=$(dirname "$(realpath "$(command -v buildah)")")/../lib/podman
+export CONTAINERS_HELPER_BINARY_DIR
 case "$1 ${2-}" in
   build*)
     sysroot=$(rustc --print sysroot)
@@ -12,8 +15,9 @@ case "$1 ${2-}" in
     for folder in /usr/{bin,include,lib,lib64,libexec} /etc/alternatives "$cargo_home" "$SHARED_TARGET"; do
       if [[ -d $folder ]]; then mounts+=(--volume "$folder:$folder"); fi
     done
-    # podman's default is --layers.
+    # podman's default is --layers. Without --ulimit, buildah asks for more than a container may grant.
     exec "${buildah[@]}" build --isolation chroot --pull=never --layers \
+      --ulimit nofile=4096:4096 --ulimit nproc=4096:4096 \
       --signature-policy "$ENGINE/policy.json" "${mounts[@]}" "${@:2}"
     ;;
   "manifest push")
