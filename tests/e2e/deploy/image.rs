@@ -32,6 +32,21 @@ impl<'a> Engine<'a> {
         engine
     }
 
+    /// Programs that only note their calls, for those that cannot run in a test.
+    fn recording(project: &'a Project) -> Self {
+        let folder = project.root.parent().unwrap().with_file_name("engine");
+        fs::create_dir_all(folder.join("log")).unwrap();
+        let engine = Self { project, folder };
+        // Docker has no builder yet.
+        let record = r#"#!/bin/sh
+            echo "${0##*/} $*" >> "$ENGINE/log/calls"
+            [ "$1 $2" != "buildx inspect" ]"#;
+        for name in ["engine", "kind", "k3d", "minikube", "recorded-kb-rs"] {
+            engine.program(name, record);
+        }
+        engine
+    }
+
     fn program(&self, name: &str, script: &str) {
         // Written by another process, as a file that a thread has open for writing cannot be run.
         let path = self.folder.join(name);
@@ -140,16 +155,7 @@ fn the_image_holds_the_server_for_each_platform_and_reuses_its_dependencies() {
 fn deploy_local_loads_a_new_image_for_the_nodes_cpu_and_deploys_it() {
     needs_cluster!();
     let project = Project::init("context/local", "");
-    let folder = project.root.parent().unwrap().with_file_name("engine");
-    fs::create_dir_all(folder.join("log")).unwrap();
-    let engine = Engine {
-        project: &project,
-        folder,
-    };
-    let record = "#!/bin/sh\necho \"${0##*/} $*\" >> \"$ENGINE/log/calls\"\n";
-    for name in ["engine", "kind", "k3d", "minikube", "recorded-kb-rs"] {
-        engine.program(name, record);
-    }
+    let engine = Engine::recording(&project);
     let cluster = Cluster::start();
     let node = json!({
         "apiVersion": "v1",
@@ -193,4 +199,18 @@ fn deploy_local_loads_a_new_image_for_the_nodes_cpu_and_deploys_it() {
     }
     deploy("production", "").fails("production is not a kind, k3d or minikube cluster");
     assert_eq!(engine.calls(), "recorded-kb-rs generate\n");
+}
+
+#[test]
+fn docker_builds_for_many_platforms_in_a_builder_that_can() {
+    let project = Project::init("context/many", "");
+    let engine = Engine::recording(&project);
+    engine
+        .run("make docker-buildx 'IMG=a;b' 'BUILDER=c d'")
+        .ok();
+    assert_contains(
+        &engine.calls(),
+        "engine buildx create --name c d --driver docker-container\n\
+         engine buildx build --builder c d --push --platform linux/amd64,linux/arm64 --tag a;b ",
+    );
 }
