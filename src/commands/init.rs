@@ -9,7 +9,7 @@ use super::{Conclusion, Switch};
 use crate::console::{self, BOLD};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
-use crate::plan::undo_unfinished;
+use crate::plan::{Plan, undo_unfinished};
 use crate::project::{Project, dependencies, new, settings_file};
 use crate::say;
 
@@ -102,7 +102,11 @@ impl Init {
             settings.namespace(),
             settings.certs
         )?;
-        self.writing.list(&[&plan])?;
+        if self.writing.dry_run {
+            self.writing.list(&[&plan])?;
+        } else {
+            summarize(&plan)?;
+        }
         let change_folder = self.folder.as_ref().map(|folder| {
             format!(
                 "cd {}",
@@ -112,10 +116,13 @@ impl Init {
         let steps: Vec<_> = change_folder
             .iter()
             .map(|step| (step.as_str(), "the project's folder"))
-            .chain([(
-                "kb-rs create webhook --group apps --kind Deployment",
-                "or any other kind",
-            )])
+            .chain([
+                (
+                    "kb-rs create webhook --group apps --kind Deployment",
+                    "or any other kind",
+                ),
+                ("kb-rs help tutorial", "from here to a cluster"),
+            ])
             .collect();
         self.writing.next(&steps)
     }
@@ -141,4 +148,26 @@ impl Init {
                 format!("the folder {folder:?} cannot name the project, so pass --project-name")
             })
     }
+}
+
+/// Says what a new project's folders are for, and which of the user's files were added to.
+fn summarize(plan: &Plan) -> Result<()> {
+    say!("{BOLD}Wrote:{BOLD:#}")?;
+    for (place, purpose) in [
+        ("src/", "the server; your handlers go in src/webhooks/"),
+        ("config/", "its manifests, for kustomize"),
+        ("charts/", "its Helm chart"),
+        ("Makefile", "builds, tests and deploys it; see `make help`"),
+        ("kb-runtime/", "the server library, which kb-rs maintains"),
+    ] {
+        if plan.changes().keys().any(|path| path.starts_with(place)) {
+            say!("  {place:11}  {purpose}")?;
+        }
+    }
+    for (path, change) in plan.changes() {
+        if change.before.is_some() {
+            say!("  {path:11}  your file, with lines added")?;
+        }
+    }
+    Ok(())
 }

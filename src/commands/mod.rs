@@ -11,6 +11,7 @@ mod edit;
 mod generate;
 mod init;
 mod list;
+mod manual;
 mod selection;
 mod status;
 mod summary;
@@ -48,6 +49,8 @@ pub enum Conclusion {
   kb-rs init --domain example.com
   kb-rs create webhook --group apps --kind Deployment
   kb-rs try -f deployment.yaml
+
+The manual: `kb-rs help` lists its topics, and `kb-rs help markers` prints one.
 
 Exit status: 0 done; 1 the answer is no (drift, a denial, merge conflicts); 2 an error."
 )]
@@ -110,7 +113,9 @@ pub fn run() -> ExitCode {
             .downcast_ref::<std::io::Error>()
             .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
     };
-    ExitCode::from(match dispatch(Cli::parse().command) {
+    let arguments = Vec::from_iter(std::env::args_os().skip(1));
+    let conclusion = manual::answer(&arguments).unwrap_or_else(|| dispatch(Cli::parse().command));
+    ExitCode::from(match conclusion {
         Ok(Conclusion::Done) => 0,
         Ok(Conclusion::No) => 1,
         Ok(Conclusion::Status(status)) => status,

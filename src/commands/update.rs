@@ -4,7 +4,7 @@ use clap::Args;
 use super::Conclusion;
 use super::summary::Writing;
 use crate::model::settings::{FORMAT_VERSION, Settings};
-use crate::project::{Project, generate, runtime, upgrade};
+use crate::project::{Project, generate, migrate, runtime, upgrade};
 
 /// Bring the project to this kb-rs's templates and runtime, keeping your edits
 #[derive(Args)]
@@ -33,6 +33,7 @@ impl Update {
             ..project.settings.clone()
         };
         let mut plan = project.plan();
+        migrate::plan(&mut plan, &project.settings)?;
         runtime::replace_runtime(&mut plan, self.force)?;
         let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
         generate::plan_from_markers(&mut plan, &settings)?;

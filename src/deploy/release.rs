@@ -56,7 +56,7 @@ impl Release {
     pub fn render(root: &Path, project: &str, config: &Path) -> Result<Self> {
         let mut objects = kustomize(root, config)?;
         for folder in CRD_FOLDERS.map(Path::new) {
-            if root.join(folder).is_dir() {
+            if root.join(folder).join("kustomization.yaml").is_file() {
                 objects.extend(kustomize(root, folder)?);
             }
         }
@@ -197,8 +197,8 @@ fn check_place(object: &Value, services: &[Reference]) -> Result<()> {
         );
         ensure!(
             services.contains(&converter),
-            "{name} would be converted by the {converter}, which is not there; add config/crd (and \
-             any config/crd/foreign) to your overlay's resources"
+            "{name} would be converted by the {converter}, which is not there; add config/crd (or, \
+             for another project's CRD, config/crd/foreign) to your overlay's resources"
         );
     }
     Ok(())

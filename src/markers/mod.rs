@@ -31,8 +31,11 @@ use crate::model::lookup::Known;
 use crate::model::rbac::merge_roles;
 use crate::model::settings::Settings;
 
+/// The module list of `src/api/`, which is there only while that folder has a module.
+pub const API_LIST: &str = "src/api/mod.rs";
+
 /// The module lists, which `generate` writes and so never reads.
-pub const MODULE_LISTS: [&str; 2] = ["src/api/mod.rs", "src/webhooks/mod.rs"];
+pub const MODULE_LISTS: [&str; 2] = [API_LIST, "src/webhooks/mod.rs"];
 
 /// One source file's markers and declarations.
 struct Scanned<'a> {

@@ -12,7 +12,7 @@ use super::rule::keyword;
 use super::webhook::NAMESPACE_PLACEHOLDER;
 
 /// The version of `PROJECT` and `.kb-rs/` that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 keyword!(
     /// Where the serving certificate comes from.

@@ -7,12 +7,6 @@ use diffy::{ConflictStyle, MergeOptions};
 
 use super::{Files, Plan};
 
-/// Where each file is kept as kb-rs last rendered it.
-const BASE_FOLDER: &str = ".kb-rs/base";
-
-/// Keeps tools from taking a base for the real thing, such as a `.gitignore` or a `Cargo.toml`.
-const BASE_SUFFIX: &str = ".base";
-
 /// The base of a file that was there before the project. No template renders to this.
 const DISOWNED: &str = "";
 
@@ -25,63 +19,43 @@ pub struct Merged {
     pub orphans: Vec<String>,
 }
 
-fn base_path(path: &str) -> String {
-    format!("{BASE_FOLDER}/{path}{BASE_SUFFIX}")
-}
-
-fn has_conflict(text: &str) -> bool {
-    (text.lines()).any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
+/// Refuses files that hold conflict markers. Merging into those would nest them, and a second run
+/// would seem to have succeeded.
+pub fn ensure_resolved<'a>(files: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+    let is_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
+    let unresolved: Vec<_> = (files.into_iter())
+        .filter(|(_, text)| text.lines().any(is_marker))
+        .map(|(path, _)| path)
+        .collect();
+    ensure!(
+        unresolved.is_empty(),
+        "there are unresolved conflicts in {}; keep one side at each `<<<<<<<`, delete the \
+         markers, and run this again",
+        unresolved.join(", ")
+    );
+    Ok(())
 }
 
 impl Plan {
-    /// `path` as kb-rs last rendered it.
-    pub fn base(&self, path: &str) -> Result<Option<String>> {
-        self.read(&base_path(path))
-    }
-
     /// Records that `path` never came from kb-rs, so that no merge touches it.
     pub fn disown(&mut self, path: &str) -> Result<()> {
-        self.write(&base_path(path), DISOWNED)
+        let mut bases = self.bases()?;
+        bases.insert(path.to_owned(), DISOWNED.to_owned());
+        self.set_bases(&bases)
     }
 
-    /// Merging into conflict markers would nest them, and a second run would seem to have succeeded.
-    fn refuse_conflicts(&self, paths: &BTreeSet<&str>) -> Result<()> {
-        let mut unresolved = Vec::new();
-        for path in paths {
-            if self.base(path)?.as_deref() != Some(DISOWNED) {
-                unresolved.extend([path.to_string(), base_path(path)]);
-            }
-        }
-        // A file that cannot be read is reported if the merge needs it.
-        unresolved.retain(|path| {
-            self.read(path)
-                .ok()
-                .flatten()
-                .is_some_and(|it| has_conflict(&it))
-        });
-        ensure!(
-            unresolved.is_empty(),
-            "there are unresolved conflicts in {}; keep one side at each `<<<<<<<`, delete the \
-             markers, and run this again",
-            unresolved.join(", ")
-        );
-        Ok(())
-    }
-
-    /// Carries the difference between the recorded bases and `rendered` into the user's files.
-    pub fn merge(&mut self, rendered: &Files) -> Result<Merged> {
-        let recorded = self.files_under(BASE_FOLDER)?;
-        let recorded = recorded
-            .iter()
-            .filter_map(|path| path[BASE_FOLDER.len() + 1..].strip_suffix(BASE_SUFFIX));
-        let paths: BTreeSet<_> = recorded
-            .chain(rendered.keys().map(String::as_str))
+    /// Carries the difference between `bases` and `rendered` into the user's files, and into `bases`.
+    pub fn merge(&mut self, bases: &mut Files, rendered: &Files) -> Result<Merged> {
+        let paths: BTreeSet<_> = (bases.keys().chain(rendered.keys()))
+            .filter(|path| bases.get(*path).is_none_or(|base| base != DISOWNED))
+            .cloned()
             .collect();
-        self.refuse_conflicts(&paths)?;
+        // A file that cannot be read is reported if the merge needs it.
+        ensure_resolved((paths.iter()).filter_map(|path| Some((&**path, self.read(path).ok()??))))?;
         let mut merged = Merged::default();
-        for path in paths {
-            let (base, new) = (self.base(path)?, rendered.get(path));
-            if base.as_ref() == new || base.as_deref() == Some(DISOWNED) {
+        for path in &paths {
+            let (base, new) = (bases.get(path).cloned(), rendered.get(path));
+            if base.as_ref() == new {
                 continue;
             }
             match (self.read(path)?, new) {
@@ -104,7 +78,10 @@ impl Plan {
                     self.write(path, result.unwrap_or_else(|with_markers| with_markers))?;
                 }
             }
-            self.set(&base_path(path), new.cloned())?;
+            match new {
+                Some(new) => bases.insert(path.clone(), new.clone()),
+                None => bases.remove(path),
+            };
         }
         Ok(merged)
     }

@@ -1,6 +1,7 @@
 //! Changes to a project, worked out in memory. [`Plan::apply`] is the only writer.
 
 mod apply;
+mod bases;
 mod lock;
 mod merge;
 
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use apply::{Applied, undo_unfinished};
 pub use lock::{LOCK_FILE, Lock};
-pub use merge::Merged;
+pub use merge::{Merged, ensure_resolved};
 use walkdir::WalkDir;
 
 use crate::text;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Project, cargo, settings_file};
+use super::{Project, api_module, cargo, settings_file, stubs};
 use crate::markers::{self, Report, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::{Placement, Settings};
@@ -46,17 +46,15 @@ pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Bluepri
     let (blueprint, warnings) = markers::read(&sources, settings)?;
     console::report(&warnings);
 
-    let mut record = vec![format!("# {GENERATED}")];
-    record.extend(marker_record::recorded_lines(
-        settings_file::PATH,
-        &plan.read(settings_file::PATH)?.unwrap_or_default(),
-    ));
-    record.extend(
-        sources
-            .iter()
-            .flat_map(|source| marker_record::recorded_lines(source.path(), source.text())),
-    );
-    plan.write(marker_record::RECORD_PATH, record.join("\n") + "\n")?;
+    let project_file = plan.read(settings_file::PATH)?.unwrap_or_default();
+    let entries = [(settings_file::PATH, &*project_file)]
+        .into_iter()
+        .chain(sources.iter().map(|source| (source.path(), source.text())))
+        .flat_map(|(path, text)| marker_record::recorded_lines(path, text))
+        .map(|line| marker_record::entry(&line) + "\n");
+    let record = format!("# {GENERATED}\n{}", String::from_iter(entries));
+    plan.write(marker_record::RECORD_PATH, record)?;
+    stubs::tidy(plan)?;
 
     // Until cargo is asked, the CRDs are what they were.
     let mut crds = Vec::new();
@@ -67,6 +65,7 @@ pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Bluepri
         );
     }
     plan_rendered(plan, settings, &blueprint, &crds)?;
+    api_module::plan(plan)?;
     Ok(blueprint)
 }
 
@@ -145,16 +144,20 @@ fn plan_rendered(
     // A merge may have put a conflict marker above the first line.
     let is_generated = |text: &str| text.lines().take(2).any(|line| line.contains(GENERATED));
     let own_crds: Vec<_> = render::crds::own_paths(blueprint).collect();
-    for folder in ["config", "charts"] {
+    // Overlays may list the empty config/crd that kb-rs 0.1.0 gave every project.
+    let is_stale = |path: &str, text: &str| {
+        is_generated(text)
+            && !(path == render::crds::KUSTOMIZATION && text.contains("resources: []"))
+    };
+    for folder in ["config", "charts", "src/api"] {
         for path in plan.files_under(folder)? {
-            let may_be_stale = path.ends_with(".yaml")
-                && !files.contains_key(&path)
+            let may_be_stale = !files.contains_key(&path)
                 && !own_crds.contains(&path)
                 && render::is_generated_place(&path);
             if may_be_stale
                 && plan
                     .read(&path)
-                    .is_ok_and(|text| text.is_some_and(|text| is_generated(&text)))
+                    .is_ok_and(|text| text.is_some_and(|text| is_stale(&path, &text)))
             {
                 plan.remove(&path)?;
             }

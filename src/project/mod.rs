@@ -1,10 +1,12 @@
 //! A project on disk: finding it, its settings, keeping it in step, and calling cargo.
 
 pub mod add;
+mod api_module;
 pub mod cargo;
 pub mod crds;
 pub mod dependencies;
 pub mod generate;
+pub mod migrate;
 pub mod new;
 pub mod remove;
 pub mod runtime;

@@ -2,13 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::{runtime, settings_file};
+use super::{migrate, runtime, settings_file};
 use crate::model::settings::Settings;
 use crate::plan::{Merged, Plan};
 use crate::{VERSION, scaffold};
-
-/// The settings that the scaffold was last rendered with.
-const RENDERED_SETTINGS: &str = ".kb-rs/settings";
 
 /// Refuses a project from a newer kb-rs.
 pub fn ensure_not_newer(settings: &Settings) -> Result<()> {
@@ -24,8 +21,8 @@ pub fn ensure_not_newer(settings: &Settings) -> Result<()> {
 /// Refuses a project whose runtime or scaffold does not match this kb-rs and `PROJECT`.
 pub fn ensure_current(plan: &Plan, settings: &Settings) -> Result<()> {
     runtime::ensure_same_runtime(plan, settings)?;
-    let rendered = plan
-        .read(RENDERED_SETTINGS)?
+    migrate::ensure_done(settings)?;
+    let rendered = (plan.bases()?.remove(settings_file::PATH))
         .and_then(|text| settings_file::parse(&text).ok());
     // Exemptions reach generated files only.
     let rendered = rendered.map(|rendered| Settings {
@@ -42,6 +39,7 @@ pub fn ensure_current(plan: &Plan, settings: &Settings) -> Result<()> {
 
 /// Plans `PROJECT` and the scaffold for `settings`, keeping the user's edits.
 pub fn merge_scaffold(plan: &mut Plan, settings: &Settings) -> Result<Merged> {
+    migrate::ensure_done(settings)?;
     settings.validate()?;
     let plain = settings_file::write(settings)?;
     match plan.read(settings_file::PATH)? {
@@ -51,6 +49,11 @@ pub fn merge_scaffold(plan: &mut Plan, settings: &Settings) -> Result<Merged> {
         )?,
         None => plan.write(settings_file::PATH, &plain)?,
     }
-    plan.write(RENDERED_SETTINGS, plain)?;
-    plan.merge(&scaffold::project(settings)?)
+    let mut bases = plan.bases()?;
+    bases.remove(settings_file::PATH);
+    let merged = plan.merge(&mut bases, &scaffold::project(settings)?)?;
+    // The settings that were rendered. Git merges changes to two lines only if one lies between.
+    bases.insert(settings_file::PATH.to_owned(), plain.replace('\n', "\n\n"));
+    plan.set_bases(&bases)?;
+    Ok(merged)
 }

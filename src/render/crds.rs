@@ -13,6 +13,9 @@ use crate::model::settings::Certs;
 use crate::model::webhook::SERVICE_PLACEHOLDER;
 use crate::plan::Files;
 
+/// Lists the project's own CRDs, if it has any.
+pub const KUSTOMIZATION: &str = "config/crd/kustomization.yaml";
+
 /// The annotations that stop Argo CD and Flux from deleting an object, whether it leaves the source
 /// or the whole application is deleted.
 pub(super) const KEPT: [(&str, &str); 2] = [
@@ -111,7 +114,10 @@ pub(super) fn conversion_patch(crd: &str, placement: &Placement) -> Value {
 pub(super) fn files(inputs: &Inputs) -> Result<Files> {
     let mut files = Files::new();
     for crd in inputs.crds {
-        files.insert(base_path(name_of(crd)), yaml_file([crd])?);
+        files.insert(
+            base_path(name_of(crd)),
+            yaml_file("A CRD, from its types in src/api.", [crd])?,
+        );
     }
     let own = inputs.blueprint.own_crds();
     let (own_converted, foreign): (Vec<_>, Vec<_>) = inputs
@@ -130,12 +136,14 @@ pub(super) fn files(inputs: &Inputs) -> Result<Files> {
         files.insert(guards::PATH.to_owned(), guards);
         resources.push("guards.yaml".to_owned());
     }
-    files.extend(kustomization(
-        inputs,
-        "config/crd",
-        resources,
-        &own_converted,
-    )?);
+    if !resources.is_empty() {
+        files.extend(kustomization(
+            inputs,
+            "config/crd",
+            resources,
+            &own_converted,
+        )?);
+    }
     if !foreign.is_empty() {
         files.extend(kustomization(
             inputs,
@@ -168,7 +176,7 @@ fn kustomization(
         wiring.push(format!("conversion/{}", file_name(crd)));
         files.insert(
             format!("{folder}/conversion/{}", file_name(crd)),
-            yaml_file([&patch])?,
+            yaml_file("Sends the conversions of this CRD to the server.", [&patch])?,
         );
     }
     let (mut resources, patches) = if is_foreign {
@@ -181,7 +189,13 @@ fn kustomization(
         .collect();
     if !guards.is_empty() {
         let file = "conversion/guards.yaml";
-        files.insert(format!("{folder}/{file}"), yaml_file(&guards)?);
+        files.insert(
+            format!("{folder}/{file}"),
+            yaml_file(
+                "Refuses writes that a conversion would leave incomplete.",
+                &guards,
+            )?,
+        );
         resources.push(file.to_owned());
     }
     let context = json!({

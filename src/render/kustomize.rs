@@ -38,12 +38,29 @@ pub fn files(inputs: &Inputs) -> Result<Files> {
     let mut files = Files::new();
     let mut add = |path: &str, text| files.insert(format!("config/{path}"), text);
     let template = |path| inputs.template(&format!("config/{path}"), context.clone());
-    add("webhook/manifests.yaml", yaml_file(&configurations)?);
-    add("rbac/role.yaml", yaml_file(&roles)?);
-    add("rbac/role_binding.yaml", yaml_file(&bindings)?);
-    let references = (!variables.is_empty()).then_some("generated/references.yaml");
-    let kustomizations = ["generated/kustomization.yaml", "rbac/kustomization.yaml"];
-    for path in kustomizations.into_iter().chain(references) {
+    add(
+        "webhook/manifests.yaml",
+        yaml_file(
+            "Registers the webhooks, as their markers describe them.",
+            &configurations,
+        )?,
+    );
+    add(
+        "rbac/role.yaml",
+        yaml_file(
+            "What `+kubebuilder:rbac` markers let the server do.",
+            &roles,
+        )?,
+    );
+    add(
+        "rbac/role_binding.yaml",
+        yaml_file("Gives the server its roles.", &bindings)?,
+    );
+    for path in [
+        "generated/kustomization.yaml",
+        "generated/references.yaml",
+        "rbac/kustomization.yaml",
+    ] {
         add(path, template(path)?);
     }
     if inputs.settings.certs == Certs::SelfManaged {

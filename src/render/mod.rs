@@ -51,8 +51,8 @@ pub fn is_generated_place(path: &str) -> bool {
         "config/crd/foreign/",
         "config/generated/",
     ];
-    folders.iter().any(|folder| path.starts_with(folder))
-        || path == guards::PATH
+    (path.ends_with(".yaml") && folders.iter().any(|folder| path.starts_with(folder)))
+        || [guards::PATH, crds::KUSTOMIZATION, "src/api/mod.rs"].contains(&path)
         || chart::is_generated_place(path)
 }
 
@@ -75,7 +75,10 @@ impl Inputs<'_> {
     }
 }
 
-/// A generated YAML file that holds `objects`.
-fn yaml_file<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Result<String> {
-    Ok(format!("# {GENERATED}\n{}", yaml::write_all(objects)?))
+/// A generated YAML file that says its `purpose`, and holds `objects`.
+fn yaml_file<'a>(purpose: &str, objects: impl IntoIterator<Item = &'a Value>) -> Result<String> {
+    Ok(format!(
+        "# {GENERATED}\n# {purpose}\n{}",
+        yaml::write_all(objects)?
+    ))
 }

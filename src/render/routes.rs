@@ -20,7 +20,9 @@ pub fn files(inputs: &Inputs) -> Result<Files> {
         });
         Ok((path.clone(), inputs.template(&path, context)?))
     };
-    ["api", "webhooks"].into_iter().map(file).collect()
+    let has_api = blueprint.modules.iter().any(|module| module[0] == "api");
+    let folders = has_api.then_some("api").into_iter().chain(["webhooks"]);
+    folders.map(file).collect()
 }
 
 /// The `pub mod` lines for what is directly in `parent`; a folder becomes an inline module.

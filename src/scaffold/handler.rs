@@ -1,10 +1,9 @@
 //! A handler's file: its markers, its function and its tests.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{MAX_WIDTH, spare_if_too_wide, templates};
-use crate::model::catalogue::{Resource, is_built_in};
+use super::{MAX_WIDTH, samples, spare_if_too_wide, templates};
 use crate::model::rule::{Operation, Rule, spell_verbs};
 use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
@@ -56,7 +55,7 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         "mutating": is_mutating,
         "guardsFinalizers": !is_mutating && !is_workloads && sees_updates,
         "sampleFile": sample_file.filter(|_| *resource.kind == resource.object_kind),
-        "sample": yaml::write(&sample(resource))?,
+        "sample": yaml::write(&samples::of(resource))?,
         "shaping": match &resource.subresource {
             Some(subresource) => format!(".subresource({subresource:?})"),
             None if resource.namespaced && sample_file.is_some() => ".in_namespace(\"default\")".to_owned(),
@@ -148,32 +147,4 @@ fn signature(phase: Phase, variable: &str, type_name: &str) -> String {
             parameters.join(",\n    ")
         )
     }
-}
-
-/// A small object of the kind that a request for `resource` carries.
-fn sample(resource: &Resource) -> Value {
-    let mut object =
-        json!({"apiVersion": resource.object_api_version, "kind": resource.object_kind});
-    if resource.operations == [Operation::Connect] {
-        return object;
-    }
-    object["metadata"] = json!({"name": "sample"});
-    if resource.namespaced {
-        object["metadata"]["namespace"] = "default".into();
-    }
-    let pod = json!({"containers": [{"name": "app", "image": "registry.example.com/app:1.0"}]});
-    let template = json!({"metadata": {"labels": {"app": "sample"}}, "spec": pod});
-    match (&*resource.group, resource.object_kind.as_str()) {
-        (_, "Scale") => object["spec"] = json!({"replicas": 2}),
-        ("", "Pod") => object["spec"] = pod,
-        ("", "PodTemplate") => object["template"] = template,
-        ("batch", "CronJob") => {
-            object["spec"] =
-                json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}})
-        }
-        _ if resource.is_workload() => object["spec"] = json!({"template": template}),
-        (group, _) if !is_built_in(group) => object["spec"] = json!({}),
-        _ => {}
-    }
-    object
 }

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod handler;
 pub mod imported;
+pub mod samples;
 mod structs;
 pub mod templates;
 

@@ -129,6 +129,25 @@ fn the_commands_page_is_the_help_and_every_command_has_an_example() {
 }
 
 #[test]
+fn help_prints_every_page_and_still_describes_commands() {
+    let nowhere = Project::empty("nowhere");
+    let topics = nowhere.ok("kb-rs help");
+    for entry in std::fs::read_dir(repository().join("docs")).unwrap() {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(topic) = file.strip_suffix(".md") {
+            assert_contains(&topics, &format!("\n  {topic} "));
+            // A page that has a command's name would be hidden by it.
+            let printed = nowhere.ok(&format!("kb-rs help {topic}"));
+            assert_eq!(printed.trim_end(), page(&format!("docs/{file}")).trim_end());
+        }
+    }
+    assert_contains(&nowhere.ok("kb-rs help markers.md#rbac"), "# Markers");
+    assert_contains(&nowhere.ok("kb-rs help init"), "--domain");
+    assert_contains(&nowhere.ok("kb-rs help create webhook"), "--kind");
+    nowhere.refuses("kb-rs help marker", "did you mean `markers`?");
+}
+
+#[test]
 fn the_markers_page_has_every_marker_and_argument() {
     let page = page("docs/markers.md");
     for (marker, arguments) in kb_rs::markers::marker_catalogue() {

@@ -29,6 +29,12 @@ pub fn recorded_lines(path: &str, text: &str) -> Vec<String> {
     recorded
 }
 
+/// What the record holds for a line: its FNV-1a hash, so that a search finds each marker once.
+pub fn entry(line: &str) -> String {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", line.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
 /// Prose that quotes a marker in backticks is none.
 fn may_hold_marker(line: &str) -> bool {
     let mut starts = (line.match_indices("+kubebuilder")).chain(line.match_indices("+kb-rs"));

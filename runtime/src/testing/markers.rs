@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::shared::marker_record::{RECORD_PATH, recorded_lines};
+use crate::shared::marker_record::{RECORD_PATH, entry, recorded_lines};
 
 /// Checks that no marker or setting in the project at `root` has changed since `kb-rs generate`.
 ///
@@ -21,13 +21,12 @@ pub fn assert_generated(root: impl AsRef<Path>) {
         .collect();
     let record = read(RECORD_PATH);
     let then: Vec<_> = record.lines().skip(1).collect();
-    if let Some(index) = (0..now.len().max(then.len()))
-        .find(|index| now.get(*index).map(String::as_str) != then.get(*index).copied())
-    {
+    if let Some(index) = (0..now.len().max(then.len())).find(|index| {
+        now.get(*index).map(|line| entry(line)).as_deref() != then.get(*index).copied()
+    }) {
         panic!(
-            "the manifests and routes are older than the markers; run `kb-rs generate`\n  was: {}\n  now: {}",
-            then.get(index).unwrap_or(&"nothing"),
-            now.get(index).map_or("nothing", String::as_str),
+            "the manifests and routes are older than the markers; run `kb-rs generate`\n  the first difference is at {}",
+            now.get(index).map_or("the end", String::as_str),
         );
     }
 }

@@ -1,5 +1,5 @@
-# `namespace:` moves every object. This moves back the Roles that a `+kubebuilder:rbac` marker
-# puts in another namespace. An overlay that sets `namespace:` needs a copy if there are any.
+# Undoes `namespace:` for the objects that do not belong in the project's namespace.
+# An overlay needs a copy only if a `+kubebuilder:rbac` marker names another namespace.
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
@@ -7,6 +7,7 @@ metadata:
 target: {kind: RoleBinding, annotationSelector: kb-rs-namespace}
 patch: '[{"op": "copy", "from": "/metadata/namespace", "path": "/subjects/0/namespace"}]'
 ---
+# Such a Role and its binding go back to the namespace that the marker names.
 apiVersion: builtin
 kind: PatchTransformer
 metadata:

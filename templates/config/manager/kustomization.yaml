@@ -1,3 +1,4 @@
+# The server, and the namespace that it runs in.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -1,3 +1,4 @@
+# The project's namespace. config/default gives it its name.
 apiVersion: v1
 kind: Namespace
 metadata:

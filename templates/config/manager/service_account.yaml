@@ -1,3 +1,4 @@
+# The server's identity, which config/rbac gives its rights to.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,12 +1,10 @@
+# The webhooks, and the Service that they are called through.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
 resources:
 - service.yaml
 - manifests.yaml
-
-configurations:
-- references.yaml
 
 patches:
 # Argo CD registers the webhooks last, as `make deploy` does.

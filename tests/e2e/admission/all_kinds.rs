@@ -4,10 +4,50 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Project, assert_contains, items};
+use crate::support::{Cluster, Project, assert_contains, documents, items};
+
+/// Sends the `SAMPLE` of `stub` to `resource`, in the API at `base`. Gives the reason for a refusal.
+fn refusal(cluster: &Cluster, base: &str, resource: &Value, stub: &str) -> Option<String> {
+    let sample = documents(
+        stub.split('#')
+            .find_map(|it| it.strip_prefix("\"\n")?.strip_suffix('"'))
+            .unwrap(),
+    )
+    .remove(0);
+    let name = resource["name"].as_str().unwrap();
+    let scope = if resource["namespaced"] == true {
+        "/namespaces/default"
+    } else {
+        ""
+    };
+    let (method, path) = match (name.split_once('/'), sample["kind"].as_str().unwrap()) {
+        (None, _) => ("POST", name.to_owned()),
+        (Some((plural, sub)), "Scale") => ("PUT", format!("{plural}/sample/{sub}")),
+        (Some((plural, sub)), "Binding" | "Eviction" | "TokenRequest") => {
+            ("POST", format!("{plural}/sample/{sub}"))
+        }
+        // The others take the main resource's sample, or a connection's options.
+        _ => return None,
+    };
+    // What has a subresource with a kind of its own must exist for that.
+    let is_parent =
+        "pods serviceaccounts replicationcontrollers deployments replicasets statefulsets"
+            .split(' ')
+            .any(|it| it == name);
+    let dry_run = if is_parent { "" } else { "&dryRun=All" };
+    let path = format!("{base}{scope}/{path}?fieldValidation=Strict{dry_run}");
+    let reply = cluster
+        .api()
+        .send(method, &path, "application/json", &sample);
+    reply
+        .unwrap()
+        .into_body()
+        .err()
+        .map(|error| format!("{path}: {error}"))
+}
 
 #[test]
-fn every_resource_in_discovery_gets_a_true_rule() {
+fn every_resource_in_discovery_gets_a_true_rule_and_a_valid_sample() {
     needs_cluster!();
     let cluster = Cluster::with_flags(&[
         "--runtime-config=api/all=true",
@@ -25,7 +65,12 @@ fn every_resource_in_discovery_gets_a_true_rule() {
 
     // Each handler is set aside as it is made, so that the next command need not read it again.
     let (mut expected, mut handlers) = (BTreeSet::new(), Vec::new());
-    for list in paths.iter().map(|path| cluster.api().get(path).unwrap()) {
+    let mut refusals = Vec::new();
+    for base in &paths {
+        let mut list = cluster.api().get(base).unwrap();
+        // A Binding needs its Pod.
+        let resources = list["resources"].as_array_mut().unwrap();
+        resources.sort_by_key(|it| it["name"] == "bindings");
         let api_version = list["groupVersion"].as_str().unwrap();
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         for resource in items(&list["resources"]) {
@@ -56,11 +101,18 @@ fn every_resource_in_discovery_gets_a_true_rule() {
                 .map(Result::unwrap)
                 .filter(|entry| entry.file_name() != "mod.rs")
             {
-                handlers.push((entry.path(), std::fs::read(entry.path()).unwrap()));
+                handlers.push((entry.path(), std::fs::read_to_string(entry.path()).unwrap()));
                 std::fs::remove_file(entry.path()).unwrap();
             }
+            refusals.extend(refusal(
+                &cluster,
+                base,
+                resource,
+                &handlers.last().unwrap().1,
+            ));
         }
     }
+    assert!(refusals.is_empty(), "{refusals:#?}");
     handlers
         .iter()
         .for_each(|(path, text)| std::fs::write(path, text).unwrap());

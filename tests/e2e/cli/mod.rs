@@ -3,7 +3,9 @@
 mod create;
 mod delete;
 mod init;
+mod migration;
 mod names;
+mod ownership;
 mod safety;
 mod snapshots;
 mod upgrade;

@@ -234,8 +234,8 @@ fn a_bad_project_file_is_refused_by_name() {
     let good = project.read("PROJECT");
     for (text, reason) in [
         (
-            good.replace("formatVersion: 1", "formatVersion: 2"),
-            "format version 2",
+            good.replace("formatVersion: 2", "formatVersion: 3"),
+            "format version 3",
         ),
         (
             "domain: x.io\nlayout:\n- go.kubebuilder.io/v4\nversion: \"3\"\n".to_owned(),

@@ -11,7 +11,7 @@ fn transcript_and_files(name: &str, commands: &[&str]) -> String {
         text += &format!("$ {line}\n{}{}\n", ran.stdout, ran.stderr);
     }
     for (path, contents) in project.tree() {
-        if !["kb-runtime/", ".kb-rs/base/", ".kb-rs/runtime"]
+        if !["kb-runtime/", ".kb-rs/"]
             .iter()
             .any(|copy| path.starts_with(copy))
             && !path.ends_with('/')

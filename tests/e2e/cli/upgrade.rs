@@ -5,7 +5,16 @@ use crate::support::{Project, assert_contains, repository};
 /// Makes `project` look as if an older kb-rs, whose template gave `text` for `path`, had made it.
 fn as_older_template(project: &Project, path: &str, text: &str) {
     project.write(path, text);
-    project.write(&format!(".kb-rs/base/{path}.base"), text);
+    set_base(project, path, Some(text));
+}
+
+fn set_base(project: &Project, path: &str, text: Option<&str>) {
+    let mut plan = kb_rs::plan::Plan::new(&project.root);
+    let mut bases = plan.bases().unwrap();
+    bases.remove(path);
+    bases.extend(text.map(|text| (path.to_owned(), text.to_owned())));
+    plan.set_bases(&bases).unwrap();
+    plan.apply().unwrap().keep();
 }
 
 fn with_older_runtime(project: &Project) {
@@ -116,11 +125,8 @@ fn updating_merges_new_templates_into_an_edited_project() {
     as_older_template(&project, "README.md", "# An older text\n");
     as_older_template(&project, "hack/old.sh", "true\n");
     as_older_template(&project, "hack/edited.sh", "true\n");
-    for path in [
-        ".dockerignore",
-        ".kb-rs/base/.dockerignore.base",
-        "README.md",
-    ] {
+    set_base(&project, ".dockerignore", None);
+    for path in [".dockerignore", "README.md"] {
         std::fs::remove_file(project.root.join(path)).unwrap();
     }
     project.write("hack/edited.sh", "mine\n");
@@ -140,7 +146,8 @@ fn updating_merges_new_templates_into_an_edited_project() {
     );
     let mut expected = current.clone();
     expected.remove("README.md");
-    expected.insert(".kb-rs/base/hack/edited.sh.base".into(), "true\n".into());
+    set_base(&project, "hack/edited.sh", None);
+    expected.insert("hack/".into(), String::new());
     expected.insert("hack/edited.sh".into(), "mine\n".into());
     expected.insert(
         "Makefile".into(),

@@ -37,7 +37,6 @@ fn every_scaffold_renders_unedited_the_same_each_time_and_with_no_secrets() {
                     *project.name
                 );
             }
-            project.ok("kustomize build config/crd");
         }
     }
     assert_eq!(

@@ -40,5 +40,4 @@ fn assert_enforced(cluster: &Cluster) {
 
 const CONFIGURATIONS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
 
-const OVERLAY: &str =
-    "resources: [../config/default, ../config/crd]\nnamespace: platform\nnamePrefix: blue-\n";
+const OVERLAY: &str = "resources: [../config/default]\nnamespace: platform\nnamePrefix: blue-\n";

@@ -156,13 +156,12 @@ fn refusals_change_nothing(cluster: &Cluster, project: &Project) {
         "must be between 1 and 30 seconds",
     );
 
-    let crds = project.read("config/crd/kustomization.yaml");
     project.write(
         "config/crd/kustomization.yaml",
-        format!("{crds}<<<<<<< ours\n"),
+        "resources: []\n<<<<<<< ours\n",
     );
     refused("kb-rs undeploy", "cannot render config/crd");
-    project.write("config/crd/kustomization.yaml", crds);
+    project.ok("rm -r config/crd");
 
     let mut agent = crate::support::deployment("calico-node", "calico:1");
     agent["kind"] = "DaemonSet".into();

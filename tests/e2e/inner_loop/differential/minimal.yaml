@@ -1,4 +1,4 @@
-# A small valid object of every kind that is served by default and that webhooks can see.
+# Valid objects that bring out defaults. Any other kind is tried with its scaffolded sample.
 # The first of each kind also mends the fixture of that kind. NNN becomes the number of the case.
 - {apiVersion: v1, kind: Pod, spec: &pod {containers: [{name: app, image: app}]}}
 - {apiVersion: v1, kind: Pod, metadata: {generateName: drawn-}, spec: *pod}
@@ -38,20 +38,15 @@
 - {apiVersion: v1, kind: Pod, spec: {serviceAccountName: quiet, priorityClassName: urgent, containers: [{name: app, image: app}]}}
 - {apiVersion: v1, kind: Pod, spec: {priorityClassName: system-node-critical, containers: [{name: app, image: app}]}}
 - {apiVersion: v1, kind: Pod, spec: {runtimeClassName: sandbox, nodeSelector: {a: b}, containers: [{name: app, image: app}]}}
-- {apiVersion: v1, kind: PodTemplate, template: &template {metadata: {labels: {app: a}}, spec: *pod}}
-- {apiVersion: v1, kind: ReplicationController, spec: {template: *template}}
+- {apiVersion: v1, kind: ReplicationController, spec: {template: &template {metadata: {labels: {app: a}}, spec: *pod}}}
 - {apiVersion: apps/v1, kind: Deployment, spec: &workload {selector: &selector {matchLabels: {app: a}}, template: *template}}
 - {apiVersion: apps/v1, kind: Deployment, spec: {selector: *selector, template: *template, replicas: 0, strategy: {type: Recreate}}}
-- {apiVersion: apps/v1, kind: ReplicaSet, spec: *workload}
-- {apiVersion: apps/v1, kind: DaemonSet, spec: *workload}
 - {apiVersion: apps/v1, kind: StatefulSet, spec: *workload}
 - {apiVersion: apps/v1, kind: StatefulSet, spec: {selector: *selector, template: *template, updateStrategy: {type: RollingUpdate}, volumeClaimTemplates: [{metadata: {name: data}, spec: *claim}]}}
-- {apiVersion: apps/v1, kind: ControllerRevision, revision: 1, data: {a: 1}}
 - {apiVersion: batch/v1, kind: Job, spec: &job {template: &once {spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}}
 - {apiVersion: batch/v1, kind: Job, metadata: {generateName: drawn-}, spec: *job}
 - {apiVersion: batch/v1, kind: Job, spec: {completionMode: Indexed, completions: 3, backoffLimitPerIndex: 1, template: *once, podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}}}
 - {apiVersion: batch/v1, kind: Job, spec: {manualSelector: true, parallelism: 2, selector: *selector, template: {metadata: {labels: {app: a}}, spec: {restartPolicy: OnFailure, containers: [{name: app, image: app}]}}}}
-- {apiVersion: batch/v1, kind: CronJob, spec: {schedule: "@daily", jobTemplate: {spec: *job}}}
 - {apiVersion: v1, kind: Service, spec: {ports: [{port: 80}]}}
 - {apiVersion: v1, kind: Service, spec: {clusterIP: None}}
 - {apiVersion: v1, kind: Service, spec: {clusterIP: None, selector: {app: a}, ipFamilyPolicy: PreferDualStack}}
@@ -61,49 +56,29 @@
 - {apiVersion: v1, kind: Service, spec: {type: ExternalName, externalName: example.com}}
 - {apiVersion: v1, kind: Service, spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}}
 - {apiVersion: v1, kind: Endpoints, subsets: [{addresses: [{ip: 192.0.2.2}, {ip: 192.0.2.1}], ports: [{port: 80}]}]}
-- {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, ports: [{port: 80}], endpoints: [{addresses: [192.0.2.1]}]}
 - {apiVersion: v1, kind: ConfigMap, data: {a: b}, binaryData: {c: YQ==}}
 - {apiVersion: v1, kind: Secret, data: {a: YQ==, b: Yg==}, stringData: {a: text}}
 - {apiVersion: v1, kind: ServiceAccount, secrets: [{name: a, namespace: other}]}
 - {apiVersion: v1, kind: Namespace}
 - {apiVersion: v1, kind: Namespace, metadata: {generateName: drawn-}}
 - {apiVersion: v1, kind: Node, spec: {podCIDR: 192.0.2.0/24}, status: {capacity: {cpu: 2}}}
-- {apiVersion: v1, kind: Binding, target: {kind: Node, name: a}}
-- {apiVersion: v1, kind: Event, involvedObject: {kind: Pod, name: a, namespace: default}}
 - {apiVersion: events.k8s.io/v1, kind: Event, eventTime: "2025-01-31T12:00:00.000000+01:00", type: Normal, action: a, reason: a, reportingController: a, reportingInstance: a}
 - {apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container, max: {cpu: 2}, min: {memory: 1Mi}}]}}
 - {apiVersion: v1, kind: ResourceQuota, spec: {hard: {count/widgets.example.org: 1000}}}
-- {apiVersion: v1, kind: PersistentVolume, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /tmp}}}
 - {apiVersion: v1, kind: PersistentVolumeClaim, spec: *claim}
 - {apiVersion: v1, kind: PersistentVolumeClaim, spec: {storageClassName: "", dataSource: {kind: PersistentVolumeClaim, name: a}, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1G}}}}
 - {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: &scaler {maxReplicas: 3, scaleTargetRef: &target {apiVersion: apps/v1, kind: Deployment, name: a}}}
 - {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: *scaler}
 - {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: {maxReplicas: 3, scaleTargetRef: *target, behavior: {scaleUp: {selectPolicy: Min}}}}
-- {apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {minAvailable: 1, selector: *selector}}
-- {apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {defaultBackend: {service: {name: a, port: {number: 80}}}}}
 - {apiVersion: networking.k8s.io/v1, kind: IngressClass, spec: {controller: example.com/a, parameters: {kind: A, name: a}}}
 - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {egress: [{ports: [{port: 53}]}]}}
 - {apiVersion: networking.k8s.io/v1, kind: IPAddress, metadata: {name: "2001:db8::NNN"}, spec: {parentRef: {resource: services, name: a}}}
-- {apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, spec: {cidrs: [192.0.2.0/24]}}
-- {apiVersion: rbac.authorization.k8s.io/v1, kind: Role}
-- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, rules: [{verbs: [get], nonResourceURLs: [/a]}]}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role, name: a}, subjects: [{kind: ServiceAccount, name: a}, {kind: User, name: a}]}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, roleRef: {kind: ClusterRole, name: a}, subjects: [{kind: Group, name: a}]}
-- {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, value: 1}
 - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, handler: a, overhead: {podFixed: {cpu: 0.1}}}
-- {apiVersion: coordination.k8s.io/v1, kind: Lease}
-- {apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, spec: {signerName: example.com/a, usages: [client auth], request: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlHUk1FVUNBUUF3RWpFUU1BNEdBMVVFQXd3SFpYaGhiWEJzWlRBcU1BVUdBeXRsY0FNaEFPbncvRXhuWTBIMAowZFZJRGlaZW9Eajh6YWZTNC9zakNnZ3NUSnVwWlNaSW9BQXdCUVlESzJWd0EwRUF2cDBGbzMzem03di9lNFAwCjJNZTcxbHZyUCthdDNTZURLTURrWFk3U0RMdFZqK01tWmRmMWNtMEV1TE1CcFlNZzliNXgwazE1VGV1MDhBZUsKYXVRdEJBPT0KLS0tLS1FTkQgQ0VSVElGSUNBVEUgUkVRVUVTVC0tLS0tCg==}}
-- {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/a}
-- {apiVersion: storage.k8s.io/v1, kind: CSIDriver, spec: {}}
-- {apiVersion: storage.k8s.io/v1, kind: CSINode, spec: {drivers: [{name: a, nodeID: a}]}}
 - {apiVersion: storage.k8s.io/v1, kind: CSIStorageCapacity, storageClassName: a, capacity: 1024Mi}
-- {apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, spec: {attacher: a, nodeName: a, source: {persistentVolumeName: a}}}
-- {apiVersion: storage.k8s.io/v1, kind: VolumeAttributesClass, driverName: a, parameters: {a: b}}
-- {apiVersion: resource.k8s.io/v1, kind: DeviceClass}
 - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, spec: &devices {devices: {requests: [{name: a, exactly: {deviceClassName: a}}, {name: b, firstAvailable: [{name: a, deviceClassName: a}]}]}}}
 - {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, spec: {spec: *devices}}
-- {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, spec: {driver: example.com, allNodes: true, pool: {name: a, resourceSliceCount: 1}}}
-- {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, spec: {priorityLevelConfiguration: {name: a}}}
 - {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: PriorityLevelConfiguration, spec: {type: Limited, limited: {limitResponse: {type: Queue, queuing: {}}}}}
 - {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.nNNN.example.net}, spec: {group: nNNN.example.net, version: v1, groupPriorityMinimum: 1, versionPriority: 1}}
 - apiVersion: apiextensions.k8s.io/v1
@@ -118,12 +93,6 @@
       served: true
       storage: true
       schema: {openAPIV3Schema: {type: object, properties: {a: {type: array, items: {type: number, maximum: 1.0}}, b: {type: object, additionalProperties: {type: string}, default: {}}}}}
-- {apiVersion: authentication.k8s.io/v1, kind: TokenReview, spec: {token: a}}
-- {apiVersion: authentication.k8s.io/v1, kind: SelfSubjectReview}
-- {apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview, spec: {user: a, nonResourceAttributes: {path: /a}}}
-- {apiVersion: authorization.k8s.io/v1, kind: SelfSubjectAccessReview, spec: {nonResourceAttributes: {path: /a}}}
-- {apiVersion: authorization.k8s.io/v1, kind: LocalSubjectAccessReview, spec: {user: a, resourceAttributes: {namespace: default}}}
-- {apiVersion: authorization.k8s.io/v1, kind: SelfSubjectRulesReview, spec: {namespace: default}}
 # Custom resources.
 - {apiVersion: example.com/v1, kind: Route, spec: {parentRefs: [{name: g}]}}
 - apiVersion: example.com/v1

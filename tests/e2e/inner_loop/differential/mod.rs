@@ -263,7 +263,7 @@ fn webhooks_receive_what_an_api_server_sends() {
     let crds = [shared!("crds"), here.join("route-crd.yaml")]
         .map(|it| objects_in(&it))
         .concat();
-    let minimal = objects_in(&here.join("minimal.yaml"));
+    let mut minimal = objects_in(&here.join("minimal.yaml"));
 
     let project = Project::from_recipe(&here.join("recorder"));
     let folder = tempfile::tempdir().unwrap();
@@ -291,6 +291,12 @@ fn webhooks_receive_what_an_api_server_sends() {
         reached: BTreeMap::new(),
         differences: BTreeMap::new(),
     };
+    for sample in kb_rs::scaffold::samples::TABLE.iter() {
+        let kind = kind_of(sample);
+        if trial.real.kinds.contains_key(&kind) && minimal.iter().all(|it| kind_of(it) != kind) {
+            minimal.push(sample.clone());
+        }
+    }
 
     let (mut whole, mut mended) = (Vec::new(), Vec::new());
     for fixture in all_fixtures.into_iter().filter(|it| !is_review(it)) {
@@ -355,7 +361,7 @@ fn webhooks_receive_what_an_api_server_sends() {
         let validated = trial.reached.get(kind).map_or(0, |it| it[1]);
         assert!(
             validated > 0,
-            "no {kind:?} reached a validator; add one to minimal.yaml"
+            "no {kind:?} reached a validator; add one to src/scaffold/samples.yaml"
         );
     }
     assert!(
