@@ -24,6 +24,7 @@ lint: ## Check formatting and lints
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo check --locked --workspace --all-targets
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --workspace --lib --all-features --features k8s-openapi/v1_36
 
 .PHONY: lint-extras
 lint-extras: fuzz/Cargo.lock ## The same for the benchmark and the fuzz targets, which build apart

@@ -15,7 +15,8 @@ pub mod plan;
 pub mod project;
 pub mod render;
 pub mod scaffold;
-#[path = "../runtime/src/shared/mod.rs"]
+#[cfg_attr(not(packaged), path = "../runtime/src/shared/mod.rs")]
+#[cfg_attr(packaged, path = "../packaged-runtime/src/shared/mod.rs")]
 pub mod shared;
 pub mod simulate;
 mod stop;

@@ -21,6 +21,17 @@
 //!     kb_runtime::main(routes, async |_: Startup| Ok(State))
 //! }
 //! ```
+//!
+//! # Features
+//!
+//! | Feature | Gives | On |
+//! |-|-|-|
+//! | `conversion` | The `conversion` module, `Routes::converting`, and tests for conversions | When `kb-rs generate` finds a conversion |
+//! | `mimalloc` | mimalloc as the global allocator. Turn it off to choose your own | By default |
+//! | `testing` | The `testing` module | In a project's `[dev-dependencies]` |
+//!
+//! The program that uses this crate picks the Kubernetes version, with a feature of `k8s-openapi`
+//! such as `latest`.
 
 #![forbid(unsafe_code)]
 

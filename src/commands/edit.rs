@@ -7,7 +7,9 @@ use super::summary::Writing;
 use super::{Conclusion, Switch};
 use crate::console;
 use crate::model::names::Label;
+use crate::model::runtime::RuntimeSource;
 use crate::model::settings::{Certs, Settings};
+use crate::project::runtime::OldCopy;
 use crate::project::{Project, generate, runtime, upgrade};
 
 /// Change a setting, merging the result into the files that you own
@@ -49,6 +51,9 @@ pub struct SettingFlags {
     /// kube-system,kube-node-lease)
     #[arg(long, value_name = "NAMES", value_parser = parse_namespaces)]
     exempt_namespaces: Option<Namespaces>,
+    /// Where the kb-runtime library comes from: copy (at first), registry, or a git URL
+    #[arg(long, value_name = "SOURCE")]
+    runtime: Option<RuntimeSource>,
 }
 
 /// Not a bare `Vec`, which clap would take for a repeated flag that cannot be empty.
@@ -65,6 +70,7 @@ fn parse_namespaces(list: &str) -> Result<Namespaces> {
 impl SettingFlags {
     pub fn apply(&self, mut settings: Settings) -> Settings {
         settings.certs = self.certs.unwrap_or(settings.certs);
+        settings.runtime = self.runtime.clone().unwrap_or(settings.runtime);
         settings.helm = self.helm.unwrap_or(settings.helm);
         settings.ports.webhook = self.webhook_port.unwrap_or(settings.ports.webhook);
         settings.ports.health = self.health_port.unwrap_or(settings.ports.health);
@@ -82,8 +88,10 @@ impl Edit {
     pub fn run(self) -> Result<Conclusion> {
         let project = Project::find()?;
         let mut plan = project.plan();
-        runtime::ensure_same_runtime(&plan, &project.settings)?;
+        upgrade::ensure_not_newer(&project.settings)?;
+        runtime::ensure_same_interface(&project.settings)?;
         let settings = self.settings.apply(project.settings.clone());
+        runtime::plan_source(&mut plan, &settings, OldCopy::Keep)?;
         let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
         generate::plan_from_markers(&mut plan, &settings)?;
         settings.warnings().into_iter().for_each(console::warning);

@@ -30,9 +30,10 @@ impl Generate {
         let blueprint = generate::plan_from_markers(&mut plan, &project.settings)?;
 
         if self.check || self.writing.dry_run {
-            // With stale routes the project may not build, and the answer is known already.
+            // With stale routes or features the project may not build, and the answer is known already.
             if !MODULE_LISTS
                 .iter()
+                .chain(&["Cargo.toml"])
                 .any(|path| plan.changes().contains_key(*path))
             {
                 generate::plan_from_types(&mut plan, &project.settings, &blueprint)?;
@@ -45,10 +46,9 @@ impl Generate {
                 say!("The generated files are fresh.")?;
                 return Ok(Conclusion::Done);
             }
-            let stale: Vec<_> = plan.changes().keys().map(String::as_str).collect();
             console::error(&anyhow::anyhow!(
                 "stale: {}; run `kb-rs generate`",
-                stale.join(", ")
+                generate::changed_paths(&plan)
             ));
             return Ok(Conclusion::No);
         }

@@ -4,6 +4,7 @@ use clap::Args;
 use super::Conclusion;
 use super::summary::Writing;
 use crate::model::settings::{FORMAT_VERSION, Settings};
+use crate::project::runtime::OldCopy;
 use crate::project::{Project, generate, migrate, runtime, upgrade};
 
 /// Bring the project to this kb-rs's templates and runtime, keeping your edits
@@ -34,7 +35,12 @@ impl Update {
         };
         let mut plan = project.plan();
         migrate::plan(&mut plan, &project.settings)?;
-        runtime::replace_runtime(&mut plan, self.force)?;
+        let old = if self.force {
+            OldCopy::Overwrite
+        } else {
+            OldCopy::Refresh
+        };
+        runtime::plan_source(&mut plan, &settings, old)?;
         let merged = upgrade::merge_scaffold(&mut plan, &settings)?;
         generate::plan_from_markers(&mut plan, &settings)?;
         self.writing.finish_merge(&plan, &merged)

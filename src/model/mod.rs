@@ -8,6 +8,7 @@ pub mod lookup;
 pub mod names;
 pub mod rbac;
 pub mod rule;
+pub mod runtime;
 pub mod rust;
 pub mod selector;
 pub mod settings;

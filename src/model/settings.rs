@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{Domain, FolderPath, Label, ProjectName, Repo};
 use super::rule::keyword;
+use super::runtime::RuntimeSource;
 use super::webhook::NAMESPACE_PLACEHOLDER;
 
 /// The version of `PROJECT` and `.kb-rs/` that this release writes.
@@ -51,6 +52,9 @@ pub struct Settings {
     pub host_network: bool,
     /// Namespaces that webhooks on built-in kinds skip, besides the project's own.
     pub exempt_namespaces: Vec<Label>,
+    /// Where the runtime comes from.
+    #[serde(default, skip_serializing_if = "RuntimeSource::is_copy")]
+    pub runtime: RuntimeSource,
     /// The project's folder within the image's build context, when that must hold other crates too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image_context_path: Option<FolderPath>,
@@ -105,6 +109,7 @@ impl Settings {
                 metrics: port(8080),
             },
             host_network: false,
+            runtime: RuntimeSource::Copy,
             image_context_path: None,
             exempt_namespaces: ["kube-system", "kube-node-lease"]
                 .map(|name| name.parse().expect("a valid name"))

@@ -1,22 +1,26 @@
-//! Adding to a project's `Cargo.toml`, keeping the rest of it as the user wrote it.
+//! Changing a project's `Cargo.toml`, keeping the rest of it as the user wrote it.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Key, TableLike, Value};
 use walkdir::WalkDir;
 
+use crate::model::runtime::RuntimeSource;
 use crate::plan::{MAX_FILE_SIZE, Plan};
 use crate::text;
 
 const MANIFEST: &str = "Cargo.toml";
 
-fn edit<T>(plan: &mut Plan, change: impl FnOnce(&mut dyn TableLike) -> Result<T>) -> Result<T> {
-    let mut manifest: DocumentMut = plan
-        .read(MANIFEST)?
+fn parse(plan: &Plan) -> Result<DocumentMut> {
+    plan.read(MANIFEST)?
         .context("the project has no Cargo.toml; restore it from version control")?
         .parse()
-        .context("Cargo.toml is not valid TOML")?;
+        .context("Cargo.toml is not valid TOML")
+}
+
+fn edit<T>(plan: &mut Plan, change: impl FnOnce(&mut dyn TableLike) -> Result<T>) -> Result<T> {
+    let mut manifest = parse(plan)?;
     let result = change(
         manifest
             .entry("dependencies")
@@ -42,6 +46,69 @@ fn features<'a>(dependencies: &'a mut dyn TableLike, name: &str) -> Result<&'a m
             .as_array_mut()
     });
     list.with_context(|| format!("the features of {name} in Cargo.toml are not a list"))
+}
+
+/// Turns a feature of the dependency `name` on or off.
+pub fn switch_feature(plan: &mut Plan, name: &str, feature: &str, is_wanted: bool) -> Result<()> {
+    // A merge may just have left a conflict there. Nothing builds until that is resolved, and the
+    // next `generate` catches up.
+    let Ok(manifest) = parse(plan) else {
+        return Ok(());
+    };
+    let is_it = |listed: &Value| listed.as_str() == Some(feature);
+    let listed =
+        (manifest.get("dependencies")).and_then(|all| all.get(name)?.get("features")?.as_array());
+    if listed.is_some_and(|list| list.iter().any(is_it)) == is_wanted {
+        return Ok(());
+    }
+    edit(plan, |dependencies| {
+        let list = features(dependencies, name)?;
+        if is_wanted {
+            list.push(feature);
+        } else {
+            list.retain(|listed| !is_it(listed));
+        }
+        list.fmt();
+        let is_empty = list.is_empty();
+        let entry = dependencies.get_mut(name).expect("it has features");
+        if is_empty {
+            entry
+                .as_table_like_mut()
+                .expect("it has features")
+                .remove("features");
+        }
+        if let Some(table) = entry.as_inline_table_mut() {
+            table.fmt();
+        }
+        Ok(())
+    })
+}
+
+/// Makes each dependency on `name` come from `source`, and keeps its other keys.
+pub fn set_source(plan: &mut Plan, name: &str, source: &[(String, String)]) -> Result<()> {
+    let mut manifest = parse(plan)?;
+    for section in ["dependencies", "dev-dependencies"] {
+        let entry =
+            (manifest.get_mut(section)).and_then(|all| all.as_table_like_mut()?.get_mut(name));
+        let Some(entry) = entry else { continue };
+        if !entry.is_table_like() {
+            *entry = toml_edit::value(InlineTable::new());
+        }
+        let table = entry.as_table_like_mut().expect("it was made one");
+        for key in RuntimeSource::KEYS {
+            table.remove(key);
+        }
+        for (key, value) in source {
+            table.insert(key, toml_edit::value(value));
+        }
+        if let Some(table) = entry.as_inline_table_mut() {
+            // The source comes first, as people write it.
+            let rank = |key: &Key| !RuntimeSource::KEYS.contains(&key.get());
+            table.sort_values_by(|left, _, right, _| rank(left).cmp(&rank(right)));
+            table.fmt();
+        }
+    }
+    plan.write(MANIFEST, manifest.to_string())
 }
 
 /// Adds what `#[derive(CustomResource)]` needs.

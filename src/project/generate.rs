@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Project, api_module, cargo, settings_file, stubs};
+use super::{Project, api_module, cargo, runtime, settings_file, stubs};
 use crate::markers::{self, Report, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::{Placement, Settings};
@@ -40,7 +40,8 @@ pub fn read_sound_part(plan: &Plan, settings: &Settings) -> Result<(Blueprint, R
     Ok(markers::read_sound_part(&sources(plan)?, settings))
 }
 
-/// Plans routes and manifests from the markers, and shows their warnings. Never runs cargo.
+/// Plans routes, manifests and the runtime's features from the markers, and shows their warnings.
+/// Never runs cargo.
 pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Blueprint> {
     let sources = sources(plan)?;
     let (blueprint, warnings) = markers::read(&sources, settings)?;
@@ -66,6 +67,7 @@ pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Bluepri
     }
     plan_rendered(plan, settings, &blueprint, &crds)?;
     api_module::plan(plan)?;
+    runtime::plan_features(plan, settings)?;
     Ok(blueprint)
 }
 
@@ -94,11 +96,25 @@ pub fn refresh_all(project: &Project) -> Result<()> {
     apply_and_tell(&plan)
 }
 
+/// What `plan` changes, for a message. The runtime's copy counts as one.
+pub fn changed_paths(plan: &Plan) -> String {
+    let mut paths: Vec<_> = (plan.changes().keys())
+        .map(|path| {
+            if path.starts_with("kb-runtime/") {
+                "kb-runtime/"
+            } else {
+                path
+            }
+        })
+        .collect();
+    paths.dedup();
+    paths.join(", ")
+}
+
 fn apply_and_tell(plan: &Plan) -> Result<()> {
     if !plan.changes().is_empty() {
         plan.apply()?.keep();
-        let paths: Vec<_> = plan.changes().keys().map(String::as_str).collect();
-        console::note(format!("regenerated {}", paths.join(", ")));
+        console::note(format!("regenerated {}", changed_paths(plan)));
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::runtime::OldCopy;
 use super::{generate, runtime, upgrade};
 use crate::model::settings::Settings;
 use crate::plan::{Files, LOCK_FILE, Plan};
@@ -23,7 +24,10 @@ pub fn plan(root: &Path, settings: &Settings) -> Result<Plan> {
         plan.remove(path)?;
     }
     let merged = upgrade::merge_scaffold(&mut plan, settings)?;
-    runtime::replace_runtime(&mut plan, true)?;
+    // A conflict is refused below, and leaves no `Cargo.toml` that could be edited.
+    if merged.conflicts.is_empty() {
+        runtime::plan_source(&mut plan, settings, OldCopy::Overwrite)?;
+    }
     plan.write(LOCK_FILE, "")?;
 
     let in_the_way: BTreeSet<_> = (plan.changes().iter())

@@ -20,7 +20,7 @@ pub fn ensure_not_newer(settings: &Settings) -> Result<()> {
 
 /// Refuses a project whose runtime or scaffold does not match this kb-rs and `PROJECT`.
 pub fn ensure_current(plan: &Plan, settings: &Settings) -> Result<()> {
-    runtime::ensure_same_runtime(plan, settings)?;
+    runtime::ensure_same_interface(settings)?;
     migrate::ensure_done(settings)?;
     let rendered = (plan.bases()?.remove(settings_file::PATH))
         .and_then(|text| settings_file::parse(&text).ok());

@@ -3,20 +3,17 @@
 pub mod api;
 pub mod handler;
 pub mod imported;
+pub mod runtime;
 pub mod samples;
 mod structs;
 pub mod templates;
 
 use anyhow::Result;
-use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use crate::model::catalogue::OPENAPI_FEATURE;
 use crate::model::settings::{Certs, Settings};
 use crate::plan::Files;
-use crate::text::normalize;
-
-static RUNTIME_SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime/src");
 
 /// rustfmt's line limit.
 const MAX_WIDTH: usize = 100;
@@ -41,6 +38,7 @@ pub fn context(settings: &Settings) -> serde_json::Value {
             "certManager": settings.certs == Certs::CertManager,
             "provided": settings.certs == Certs::Provided,
         },
+        "runtimeCopy": settings.runtime.is_copy(),
         "helm": settings.helm,
         "ports": settings.ports,
         "hostNetwork": settings.host_network,
@@ -66,22 +64,6 @@ pub fn project(settings: &Settings) -> Result<Files> {
         }
     }
     Ok(files)
-}
-
-/// The files of `kb-runtime/`.
-pub fn runtime() -> Files {
-    let mut files: Files = templates::walk(&RUNTIME_SOURCE)
-        .into_iter()
-        .map(|(path, text)| (format!("kb-runtime/src/{path}"), text))
-        .collect();
-    files.insert(
-        "kb-runtime/Cargo.toml".into(),
-        normalize(include_str!("../../runtime/manifest.toml")),
-    );
-    let rustfmt = "# `kb-rs update` replaces this folder, so `cargo fmt --all` must leave it \
-                   alone.\ndisable_all_formatting = true\n";
-    files.insert("kb-runtime/rustfmt.toml".into(), rustfmt.into());
-    files
 }
 
 /// Tells rustfmt to leave `code` alone if names so long that it would wrap them made it too wide.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::{Cluster, Project, command, pod, repository, run};
+use crate::support::{Cluster, Project, assert_contains, command, pod, repository, run};
 
 /// Installs from `source` into `home`. This repository's compiled dependencies are reused.
 fn install(home: &Project, source: &str) {
@@ -29,7 +29,14 @@ fn from_the_package_and_from_git_it_makes_projects_that_serve() {
     for step in ["init -q", "add -A", "commit -q -m all"] {
         home.ok(&format!("git -C checkout -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false {step}"));
     }
-    home.ok("cargo package --no-verify --locked --manifest-path checkout/Cargo.toml --target-dir packed");
+    home.ok("cargo package --workspace --no-verify --locked --manifest-path checkout/Cargo.toml --target-dir packed");
+    let runtime = home.ok(&format!(
+        "tar -tzf packed/package/kb-runtime-{}.crate",
+        kb_rs::VERSION
+    ));
+    for file in ["LICENSE", "README.md", "src/conversion/mod.rs"] {
+        assert_contains(&runtime, file);
+    }
     let package = format!("kb-rs-{}", kb_rs::VERSION);
     home.ok(&format!("tar -xzmf packed/package/{package}.crate"));
 

@@ -6,6 +6,7 @@ mod init;
 mod migration;
 mod names;
 mod ownership;
+mod runtime;
 mod safety;
 mod snapshots;
 mod upgrade;

@@ -17,7 +17,7 @@ fn set_base(project: &Project, path: &str, text: Option<&str>) {
     plan.apply().unwrap().keep();
 }
 
-fn with_older_runtime(project: &Project) {
+pub fn with_older_runtime(project: &Project) {
     let mut digests = project.read(".kb-rs/runtime.sha256");
     for (path, text) in [
         ("kb-runtime/src/lib.rs", "// an older runtime\n"),
@@ -171,24 +171,6 @@ fn a_conflict_gets_markers_and_status_one() {
         &project.read(path),
         "<<<<<<< ours\n  replicas: 7\n=======\n  replicas: 2\n>>>>>>> theirs\n",
     );
-}
-
-#[test]
-fn an_edited_runtime_is_replaced_only_with_force() {
-    let project = Project::init("hooks", "");
-    let runtime = project.read("kb-runtime/src/prelude.rs");
-    project.write("kb-runtime/src/prelude.rs", "// my fix\n");
-    assert_contains(&project.ok("kb-rs update"), "Nothing to change");
-    project.ok("rm kb-runtime/src/lib.rs");
-    project.ok("kb-rs update");
-    assert!(project.has("kb-runtime/src/lib.rs"));
-    with_older_runtime(&project);
-    project.refuses(
-        "kb-rs update",
-        "would discard your edits to kb-runtime/src/prelude.rs",
-    );
-    project.ok("kb-rs update --force");
-    assert_eq!(project.read("kb-runtime/src/prelude.rs"), runtime);
 }
 
 #[test]

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Project, Ran, assert_contains, command, projects_target, run};
+use crate::support::{
+    Cluster, Project, Ran, assert_contains, command, projects_target, repository, run,
+};
 
 /// A container tool with a store of its own, beside a project.
 pub struct Engine<'a> {
@@ -149,6 +151,39 @@ fn the_image_holds_the_server_for_each_platform_and_reuses_its_dependencies() {
         .fails("no compiler is set up for mips64le");
     project.replace("Cargo.toml", "version = \"0.1.0\"", "version = \"0.2.0\"");
     engine.run("make docker-build").fails("--locked was passed");
+}
+
+#[test]
+fn a_project_without_a_copy_builds_its_image_from_a_git_repository() {
+    needs!("buildah");
+    needs!("git");
+    // The same place and date each time give the same commit, which cargo need not compile again.
+    let origin = projects_target().join("runtime-origin");
+    let publish = r#"rm -rf "$1" && mkdir -p "$1/src" && cd "$1" && touch src/lib.rs
+        cp -R "$0/Cargo.toml" "$0/runtime" . && git init -q && git add -A
+        git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm all
+        git -c tag.gpgsign=false tag "v$2""#;
+    let date = "2020-01-01T00:00:00Z";
+    run(
+        command(&repository(), "bash -euc")
+            .arg(publish)
+            .args([repository(), &origin])
+            .arg(kb_rs::VERSION)
+            .envs([("GIT_AUTHOR_DATE", date), ("GIT_COMMITTER_DATE", date)]),
+        "",
+    )
+    .ok();
+
+    let url = url::Url::from_directory_path(origin).unwrap();
+    let project = Project::init("context/from-git", &format!("--runtime {url}"));
+    project.ok("kb-rs create webhook --kind Pod --programmatic-validation");
+    let server = Engine::new(&project).build();
+    assert!(!project.has("kb-runtime"));
+    assert_contains(&project.read("Cargo.lock"), "source = \"git+file://");
+    assert_contains(
+        &run(command(&project.root, "env").arg(server).arg("--help"), "").ok(),
+        "--webhook-cert-path",
+    );
 }
 
 #[test]

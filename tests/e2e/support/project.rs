@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use kb_rs::scaffold::runtime;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -172,30 +173,40 @@ impl Project {
     /// Versions come from the repository's lock file. Cargo judges kb-runtime by its version and
     /// its files' ages, so the version is made to follow the contents, and the files are made old.
     pub fn share_builds(&self) {
-        if self.has("Cargo.lock") {
+        let is_first_call = !self.has("Cargo.lock");
+        if is_first_call {
+            fs::copy(
+                repository().join("Cargo.lock"),
+                self.root.join("Cargo.lock"),
+            )
+            .unwrap();
+        }
+        if !self.has("kb-runtime") {
             return;
         }
-        fs::copy(
-            repository().join("Cargo.lock"),
-            self.root.join("Cargo.lock"),
-        )
-        .unwrap();
-        let digest = kb_rs::text::digest(&self.read(".kb-rs/runtime.sha256"));
-        let manifest = self.read("kb-runtime/Cargo.toml");
-        let version = manifest
-            .lines()
-            .find(|line| line.starts_with("version = "))
-            .unwrap();
-        self.replace(
-            "kb-runtime/Cargo.toml",
-            version,
-            &format!("version = \"0.0.0+{}\"", &digest[..16]),
-        );
+        let whole = runtime::files(&Vec::from_iter(runtime::FEATURES));
+        let is_current = |path: &str| whole.get(path) == Some(&self.read(path));
+        if is_first_call {
+            // Copies with and without a feature get one version, since a project may gain it later.
+            let recorded = self.read(".kb-rs/runtime.sha256");
+            let mut paths = recorded.lines().filter_map(|line| line.split("  ").nth(1));
+            let digest = if paths.all(is_current) {
+                kb_rs::text::digest(&format!("{whole:?}"))
+            } else {
+                kb_rs::text::digest(&recorded)
+            };
+            let manifest = self.read("kb-runtime/Cargo.toml");
+            let version = manifest.lines().find(|line| line.starts_with("version = "));
+            let following = format!("version = \"0.0.0+{}\"", &digest[..16]);
+            self.replace("kb-runtime/Cargo.toml", version.unwrap(), &following);
+        }
         for entry in WalkDir::new(self.root.join("kb-runtime")) {
-            File::open(entry.unwrap().path())
-                .unwrap()
-                .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30))
-                .unwrap();
+            let file = entry.unwrap().into_path();
+            let path = file.strip_prefix(&self.root).unwrap().to_str().unwrap();
+            if is_first_call || (file.is_file() && is_current(path)) {
+                let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30);
+                File::open(&file).unwrap().set_modified(long_ago).unwrap();
+            }
         }
     }
 

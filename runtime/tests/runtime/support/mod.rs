@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 /// A folder of the reference data that lies beside the repository, if it is there.
 pub fn shared(folder: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../../shared")
+        .join("../../shared")
         .join(folder);
     if path.is_dir() {
         return Some(path);

@@ -2,7 +2,7 @@
 
 // Rotation is private to the runtime, whose sources go to users and so hold no tests.
 #[expect(dead_code, reason = "its callers are not compiled here")]
-#[path = "../../../src/certs"]
+#[path = "../../src/certs"]
 mod certs {
     mod certificate;
     pub mod pair;
@@ -19,7 +19,6 @@ mod failures;
 mod fixtures;
 mod imports;
 mod inherited;
-mod manifest;
 mod patch_identity;
 mod patch_properties;
 mod patches;

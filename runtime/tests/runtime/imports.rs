@@ -66,7 +66,7 @@ fn imports_are_found_however_they_are_written() {
 
 #[test]
 fn imports_run_one_way() {
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../src")).unwrap() {
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
         let path = entry.unwrap().path();
         let module = path.file_stem().unwrap().to_str().unwrap();
         // These two only export what the others define.
