@@ -47,6 +47,7 @@ mod memory;
 mod offline;
 mod panics;
 mod patch;
+mod policy;
 pub mod prelude;
 mod process;
 mod readiness;

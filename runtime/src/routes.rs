@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -13,6 +14,8 @@ use crate::admission::{Enforcement, Judge, Route, objects, workloads};
 #[cfg(feature = "conversion")]
 use crate::conversion::{Conversion, Declare, declare};
 use crate::handler::{Mutator, Validator};
+use crate::policy::{DecodeSettings, PolicyStore, decode_settings};
+use crate::shared::policy::Governed;
 
 /// Gives the CRD of one version of one of the project's own kinds.
 pub(crate) type Definition = fn() -> CustomResourceDefinition;
@@ -26,6 +29,7 @@ pub struct Routes<S> {
     #[cfg(feature = "conversion")]
     pub(crate) conversions: Vec<Declare>,
     pub(crate) definitions: Vec<Definition>,
+    decode_settings: Option<DecodeSettings>,
     state: PhantomData<fn(&S)>,
 }
 
@@ -36,6 +40,7 @@ impl<S> Default for Routes<S> {
             #[cfg(feature = "conversion")]
             conversions: Vec::new(),
             definitions: Vec::new(),
+            decode_settings: None,
             state: PhantomData,
         }
     }
@@ -57,6 +62,7 @@ impl<S: Send + Sync + 'static> Routes<S> {
             path,
             Box::new(move |call| Box::pin(objects::mutate(handler, call))),
         )
+        .mutates()
     }
 
     /// Serves a handler that allows or denies its object.
@@ -83,6 +89,7 @@ impl<S: Send + Sync + 'static> Routes<S> {
             path,
             Box::new(move |call| Box::pin(workloads::mutate(handler, call))),
         )
+        .mutates()
     }
 
     /// Serves a handler that allows or denies the Pod template of any built-in workload.
@@ -99,26 +106,31 @@ impl<S: Send + Sync + 'static> Routes<S> {
         )
     }
 
+    /// Gives the route just added the names of its webhooks, by which a policy refers to it.
+    pub fn named(mut self, names: &'static [&'static str]) -> Self {
+        self.last().names = names;
+        self
+    }
+
+    /// Decodes a policy's `settings` into a `T`, for [`Request::settings`](crate::Request::settings).
+    /// Without any, they are `T`'s default.
+    pub fn with_settings<T: DeserializeOwned + Default + Send + Sync + 'static>(mut self) -> Self {
+        self.decode_settings = Some(decode_settings::<T>);
+        self
+    }
+
     /// Tells the workloads validator just added that it is sent every write of these `kinds`, such
     /// as `Deployment`. What Kubernetes' controllers create from them may then keep their
     /// violations: see [`Request::deny_new_violations`](crate::Request::deny_new_violations).
     pub fn trusting_owners(mut self, kinds: &'static [&'static str]) -> Self {
-        let route = self
-            .admission
-            .last_mut()
-            .expect("`trusting_owners` follows the route that it is for");
-        route.trusted_owners = kinds;
+        self.last().trusted_owners = kinds;
         self
     }
 
     /// Makes the route just added allow everything: its denials and failures become warnings,
     /// audit annotations and metrics.
     pub fn warn_only(mut self) -> Self {
-        let route = self
-            .admission
-            .last_mut()
-            .expect("`warn_only` follows the route that it is for");
-        route.enforcement = Enforcement::Warn;
+        self.last().enforcement = Enforcement::Warn;
         self
     }
 
@@ -138,6 +150,28 @@ impl<S: Send + Sync + 'static> Routes<S> {
         self
     }
 
+    /// A store for the policies that fit these routes.
+    pub(crate) fn policy_store(&self) -> Arc<PolicyStore> {
+        let webhooks = self.admission.iter().flat_map(|route| {
+            route.names.iter().map(|name| Governed {
+                path: route.path,
+                name,
+                is_mutator: route.is_mutator,
+                only_warns: route.enforcement == Enforcement::Warn,
+            })
+        });
+        PolicyStore::new(webhooks.collect(), self.decode_settings)
+    }
+
+    fn last(&mut self) -> &mut Route {
+        (self.admission.last_mut()).expect("this call follows the route that it is for")
+    }
+
+    fn mutates(mut self) -> Self {
+        self.last().is_mutator = true;
+        self
+    }
+
     fn add<H: 'static>(mut self, path: &'static str, judge: Judge) -> Self {
         assert!(
             self.admission.iter().all(|route| route.path != path),
@@ -148,6 +182,8 @@ impl<S: Send + Sync + 'static> Routes<S> {
             path,
             handler,
             enforcement: Enforcement::Deny,
+            names: &[],
+            is_mutator: false,
             trusted_owners: &[],
             judge,
         });

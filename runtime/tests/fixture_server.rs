@@ -84,6 +84,8 @@ fn main() -> ExitCode {
         .mutating("/obey", obey)
         .validating("/secret", any_secret)
         .validating("/settings", read_settings)
+        .validating_workloads("/never", never)
+        .named(&["never.test.example.com"])
         .validating_workloads("/warn", never)
         .warn_only()
         .converting(widgets::convert_v1)

@@ -10,7 +10,7 @@ use crate::console::{BOLD, printable};
 use crate::deploy::{self, Image, Installed, Kubectl, Release, Step};
 use crate::model::settings::Certs;
 use crate::plan::MAX_FILE_SIZE;
-use crate::project::{Project, generate};
+use crate::project::{Project, cargo, generate};
 use crate::{say, text};
 
 #[derive(Args)]
@@ -66,8 +66,11 @@ pub struct ReleaseFlags {
 impl ReleaseFlags {
     /// Regenerates what is stale, and renders. Without the webhooks, only a conversion needs a CA.
     pub fn render(&self, project: &Project, has_webhooks: bool) -> Result<Release> {
-        generate::refresh_all(project)?;
+        let blueprint = generate::refresh_all(project)?;
         let mut release = self.config.render(project)?;
+        if let Some(file) = release.policy_file()? {
+            release.relax(&file.check(&blueprint, || cargo::build(&project.root))?);
+        }
         if let Some(image) = &self.image {
             release.set_image(image);
         }

@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -7,7 +7,7 @@ use clap::Args;
 use super::Conclusion;
 use crate::console::{self, BOLD};
 use crate::dev::{self, Saves, Session, Stream};
-use crate::project::Project;
+use crate::project::{Project, policy};
 use crate::{interrupt, say};
 
 /// As a shell reports a program that Ctrl-C ended.
@@ -26,6 +26,9 @@ Example:
   kb-rs dev -- kubectl apply -f deployment.yaml"
 )]
 pub struct Dev {
+    /// The policy file [default: config/default/policy.yaml]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// Run this with KUBECONFIG set, then exit with its status
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -36,10 +39,12 @@ impl Dev {
         let root = Project::find_current()?.root;
         let _cleaning_up_first = interrupt::defer();
         let outcome = match self.command.split_first() {
-            None => serve_until_interrupted(&root),
-            Some((program, arguments)) => Session::start(&root, Stream::Stderr)
-                .and_then(|session| dev::run_command(&session, program, arguments))
-                .map(Conclusion::Status),
+            None => serve_until_interrupted(&root, self.policy.as_deref()),
+            Some((program, arguments)) => {
+                Session::start(&root, self.policy.as_deref(), Stream::Stderr)
+                    .and_then(|session| dev::run_command(&session, program, arguments))
+                    .map(Conclusion::Status)
+            }
         };
         match outcome {
             // Ctrl-C reaches cargo and the control plane too, and their failing is no news.
@@ -49,10 +54,10 @@ impl Dev {
     }
 }
 
-fn serve_until_interrupted(root: &Path) -> Result<Conclusion> {
+fn serve_until_interrupted(root: &Path, policy: Option<&Path>) -> Result<Conclusion> {
     // Before the first build, so that a save during it counts.
-    let saves = Saves::watch(root)?;
-    let mut session = Session::start(root, Stream::Stdout)?;
+    let saves = Saves::watch(root, policy.unwrap_or(&root.join(policy::DEFAULT_PATH)))?;
+    let mut session = Session::start(root, policy, Stream::Stdout)?;
     console::note("each save rebuilds the server, and Ctrl-C ends it all. In another terminal:");
     let kubeconfig = session.kubeconfig().display().to_string();
     let (before, quoted) = if cfg!(windows) {

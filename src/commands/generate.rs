@@ -4,7 +4,7 @@ use clap::Args;
 use super::Conclusion;
 use super::summary::{Writing, show_diff};
 use crate::markers::MODULE_LISTS;
-use crate::project::{Project, generate};
+use crate::project::{Project, generate, policy};
 use crate::{console, say};
 
 /// Write the manifests and routes that the markers describe
@@ -43,6 +43,7 @@ impl Generate {
                 return self.writing.list(&[&plan]).map(|()| Conclusion::Done);
             }
             if plan.changes().is_empty() {
+                policy::check_all(&project.root, &blueprint)?;
                 say!("The generated files are fresh.")?;
                 return Ok(Conclusion::Done);
             }
@@ -59,6 +60,7 @@ impl Generate {
             "the routes and webhook manifests are fresh, but the CRDs could not be written",
         )?;
         self.writing.apply(&crds)?;
+        policy::check_all(&project.root, &blueprint)?;
         let count = console::counted(blueprint.registrations.len(), "webhook");
         say!("Read {count}; `kb-rs list` shows the details.\n")?;
         self.writing.list(&[&plan, &crds])?;

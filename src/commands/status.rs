@@ -42,7 +42,7 @@ impl Status {
             Format::Text => self.cluster.announce()?,
             Format::Json => self.cluster.kubectl()?,
         };
-        let checks = examine(&kubectl, &project.settings, blueprint.as_ref())?;
+        let checks = examine(&kubectl, &project, blueprint.as_ref())?;
         let is_well = checks.iter().all(|check| check.fix.is_none());
         match self.output {
             Format::Json => say!(

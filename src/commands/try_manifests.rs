@@ -9,6 +9,7 @@ use crate::console::Progress;
 use crate::input::{self, Depth, STDIN};
 use crate::model::names::Label;
 use crate::model::rule::Operation;
+use crate::project::policy::PolicyFile;
 use crate::project::{Project, cargo, crds, generate};
 use crate::simulate::report::{self, Detail, Tally};
 use crate::simulate::{Inputs, Kinds, Shape, Trial, User, Verdict, Webhooks};
@@ -37,6 +38,9 @@ pub struct Try {
     /// Other objects in the cluster: Namespaces, CRDs, and all objects of each kind that handlers read
     #[arg(long, value_name = "PATH", num_args = 1..)]
     with: Vec<PathBuf>,
+    /// The policy file [default: config/default/policy.yaml]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// The input is the whole cluster: an object that is not in it does not exist
     #[arg(long)]
     whole_cluster: bool,
@@ -111,11 +115,16 @@ impl Try {
         };
         let binary = cargo::build(&root)?;
         generate::refresh_crds(&Project::open(&root)?, &blueprint, &binary)?;
+        let policy_file = PolicyFile::choose(self.policy.as_deref(), &root)?;
+        let policy = policy_file.check(&blueprint, || Ok(binary.clone()))?;
+        let blueprint = blueprint.relaxed_by(&policy);
         let kinds = Kinds::new(&blueprint, crds::read(&root)?.iter().chain(&with), &objects)?;
         let webhooks = Webhooks {
             blueprint: &blueprint,
             own_names: &own_names,
             binary: &binary,
+            policy: &policy,
+            policy_text: &policy_file.text,
         };
         let (shape, count) = (self.shape(), objects.len());
         let inputs = Inputs {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::input::{labels, text};
 use crate::model::webhook::Webhook;
+use crate::project::policy::PolicyFile;
 
 /// The label by which a project's objects are found, whatever installed them.
 pub(super) const NAME_LABEL: &str = "app.kubernetes.io/name";
@@ -174,18 +175,57 @@ impl Server {
         ours.map(|(config, pointer)| (pointer, config)).collect()
     }
 
+    /// The value of an argument such as `--policy=`.
+    fn argument(&self, flag: &str) -> Option<&str> {
+        (items(&self.container()["args"]).iter()).find_map(|it| text(it).strip_prefix(flag))
+    }
+
+    /// The volume that is mounted at `folder`.
+    fn volume_at(&self, folder: &str) -> Option<&Value> {
+        let mount = items(&self.container()["volumeMounts"])
+            .iter()
+            .find(|it| it["mountPath"] == folder)?;
+        let volumes = items(&self.deployment["spec"]["template"]["spec"]["volumes"]);
+        volumes.iter().find(|it| it["name"] == mount["name"])
+    }
+
+    /// The ConfigMap that holds the policy.
+    pub fn policy_map(&self) -> Option<Reference> {
+        let (folder, _) = self.argument("--policy=")?.rsplit_once('/')?;
+        let name = self.volume_at(folder)?["configMap"]["name"].as_str()?;
+        Some(Reference::new(
+            "v1",
+            "ConfigMap",
+            &self.reference().namespace,
+            name,
+        ))
+    }
+
+    /// The policy that it reads, if its ConfigMap is among `objects`.
+    pub fn policy(&self, objects: &[Value]) -> Result<Option<PolicyFile>> {
+        let Some(map) = self.policy_map().and_then(|it| it.find(objects)) else {
+            return Ok(None);
+        };
+        let key = self
+            .argument("--policy=")
+            .and_then(|path| path.rsplit('/').next())
+            .unwrap_or_default();
+        let name = Reference::of(map);
+        let text = map["data"][key].as_str().with_context(|| {
+            format!(
+                "the {name} has no key {key}; give its file as `{key}=YOUR_FILE` under `files:`"
+            )
+        })?;
+        Ok(Some(PolicyFile {
+            name: format!("{name}, {key}"),
+            text: text.into(),
+        }))
+    }
+
     /// The Secret that holds the serving certificate.
     pub fn certificate_secret(&self) -> Option<Reference> {
         let mounted = || {
-            let arguments = items(&self.container()["args"]);
-            let folder = arguments
-                .iter()
-                .find_map(|it| text(it).strip_prefix("--webhook-cert-path="))?;
-            let mount = items(&self.container()["volumeMounts"])
-                .iter()
-                .find(|it| it["mountPath"] == folder)?;
-            let volumes = items(&self.deployment["spec"]["template"]["spec"]["volumes"]);
-            volumes.iter().find(|it| it["name"] == mount["name"])?["secret"]["secretName"].as_str()
+            self.volume_at(self.argument("--webhook-cert-path=")?)?["secret"]["secretName"].as_str()
         };
         let name = mounted().or(self.variable("KB_CERT_SECRET"))?;
         Some(Reference::new(

@@ -9,9 +9,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::kubectl::kustomize;
-use super::objects::{CONVERTER, Reference, Server, is_configuration};
+use super::objects::{CONVERTER, Reference, Server, is_configuration, path_of};
 use crate::input::text;
 use crate::model::crd::is_crd;
+use crate::project::policy::PolicyFile;
+use crate::shared::policy::{Mode, Policy};
 
 /// The label of a policy that protects the objects of a CRD. An overlay's renaming leaves it alone.
 pub(super) const GUARD_LABEL: &str = "kb-rs-guards";
@@ -128,6 +130,24 @@ impl Release {
     /// Makes the server run `image`.
     pub fn set_image(&mut self, Image(image): &Image) {
         self.server.container_mut()["image"] = image.as_str().into();
+    }
+
+    /// The policy that its server is given, if any.
+    pub fn policy_file(&self) -> Result<Option<PolicyFile>> {
+        self.server.policy(&self.others)
+    }
+
+    /// Registers the webhooks that `policy` relaxes as fail-open.
+    pub fn relax(&mut self, policy: &Policy) {
+        let lists = self
+            .configurations
+            .iter_mut()
+            .filter_map(|it| it.get_mut("webhooks")?.as_array_mut());
+        for webhook in lists.flatten() {
+            if policy.mode(path_of(&webhook["clientConfig"])) != Mode::Enforce {
+                webhook["failurePolicy"] = "Ignore".into();
+            }
+        }
     }
 
     /// Whether it converts any CRD.

@@ -111,7 +111,7 @@ pub fn webhooks(
     endpoint: &Endpoint,
     configurations: &mut Installed,
 ) -> Result<()> {
-    let mut blueprint = build.blueprint.clone();
+    let mut blueprint = build.blueprint.relaxed_by(&build.policy);
     for registration in &mut blueprint.registrations {
         registration.webhook.client_config = endpoint.client_config(&registration.path);
     }

@@ -121,7 +121,7 @@ fn describe(line: &str) -> Option<String> {
     let outcome = field("outcome").replace('_', " ");
     let style = match outcome.as_str() {
         "denied" | "failed" => RED,
-        "would deny" => YELLOW,
+        "would deny" | "excepted" => YELLOW,
         _ => GREEN,
     };
     let latency = entry

@@ -79,9 +79,13 @@ impl Server {
         fs::copy(binary, &copy).with_context(|| format!("cannot copy {}", binary.display()))?;
         let (kubeconfig, log) = (folder.join("kubeconfig"), folder.join("server.log"));
         plane.write_kubeconfig(&kubeconfig, token)?;
+        let policy = folder.join("policy.yaml");
+        fs::write(&policy, &build.policy_file.text)?;
         let process = Process::start(
             cargo::confined(&copy, &kubeconfig)
                 .env("POD_NAMESPACE", &*build.placement.namespace)
+                .arg("--policy")
+                .arg(policy)
                 .arg("--webhook-cert-path")
                 .arg(folder)
                 .args([

@@ -18,6 +18,7 @@ pub struct Session {
     server: Option<Server>,
     plane: ControlPlane,
     root: PathBuf,
+    policy: Option<PathBuf>,
     stream: Stream,
     roles: Installed,
     configurations: Installed,
@@ -25,14 +26,14 @@ pub struct Session {
 
 impl Session {
     /// Starts a control plane, and returns once it calls the webhooks of the project at `root`.
-    pub fn start(root: &Path, stream: Stream) -> Result<Self> {
+    pub fn start(root: &Path, policy: Option<&Path>, stream: Stream) -> Result<Self> {
         // Said now, rather than after a long build.
         find_program("kube-apiserver").and(find_program("etcd"))?;
         console::note("starting a throw-away kube-apiserver and etcd");
         let (build, plane) = thread::scope(|scope| {
             let starting = scope.spawn(|| ControlPlane::start(&[]));
             (
-                Build::new(root),
+                Build::new(root, policy),
                 starting.join().expect("starting does not panic"),
             )
         });
@@ -41,6 +42,7 @@ impl Session {
             server: None,
             plane: plane?,
             root: root.to_owned(),
+            policy: policy.map(Path::to_owned),
             stream,
             roles: Installed::default(),
             configurations: Installed::default(),
@@ -56,7 +58,7 @@ impl Session {
 
     /// Swaps in a new build. If it does not compile or start, the running one stays.
     pub fn reload(&mut self) -> Result<()> {
-        self.serve(&Build::new(&self.root)?)
+        self.serve(&Build::new(&self.root, self.policy.as_deref())?)
     }
 
     /// Whether there is a server for the API server to call.

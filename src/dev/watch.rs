@@ -23,18 +23,18 @@ pub struct Saves {
 }
 
 impl Saves {
-    /// Starts watching the project at `root`.
-    pub fn watch(root: &Path) -> Result<Self> {
+    /// Starts watching the project at `root`, and its `policy` file.
+    pub fn watch(root: &Path, policy: &Path) -> Result<Self> {
         // macOS reports real paths.
         let root = root.canonicalize()?;
         let (sender, events) = mpsc::channel();
-        let prefix = root.clone();
+        let (prefix, policy) = (root.clone(), policy.canonicalize().ok());
+        let policy_folder = policy.as_deref().and_then(Path::parent).map(Path::to_owned);
         let on_event = move |event: notify::Result<Event>| {
             let paths = event.map(|event| event.paths).unwrap_or_default();
-            if paths
-                .iter()
-                .any(|path| path.strip_prefix(&prefix).is_ok_and(is_source))
-            {
+            if paths.iter().any(|path| {
+                path.strip_prefix(&prefix).is_ok_and(is_source) || Some(path) == policy.as_ref()
+            }) {
                 _ = sender.send(());
             }
         };
@@ -42,6 +42,9 @@ impl Saves {
         let watcher = RecommendedWatcher::new(on_event, config).and_then(|mut watcher| {
             watcher.watch(&root, RecursiveMode::NonRecursive)?;
             watcher.watch(&root.join("src"), RecursiveMode::Recursive)?;
+            if let Some(folder) = policy_folder.filter(|it| !it.starts_with(root.join("src"))) {
+                watcher.watch(&folder, RecursiveMode::NonRecursive)?;
+            }
             Ok(watcher)
         });
         Ok(Self {

@@ -29,6 +29,7 @@ pub enum MarkerKind {
     Workloads,
     Unlisted,
     Conversion,
+    Settings,
 }
 
 impl MarkerKind {
@@ -41,6 +42,7 @@ impl MarkerKind {
                 | Self::StorageVersion
                 | Self::UnservedVersion
                 | Self::Conversion
+                | Self::Settings
         )
     }
 }
@@ -93,6 +95,7 @@ const DEFINITIONS: &[Definition] = &[
     define("+kb-rs:enforcement", MarkerKind::Enforcement, &[(VALUE, Text)], &[]),
     define("+kb-rs:workloads", MarkerKind::Workloads, &[], &[]),
     define("+kb-rs:unlisted", MarkerKind::Unlisted, &[], &[]),
+    define("+kb-rs:settings", MarkerKind::Settings, &[], &[]),
     define("+kb-rs:conversion", MarkerKind::Conversion,
         &[("group", Text), ("resource", Text), ("hub", Text), ("spoke", Text)], &[]),
 ];

@@ -13,6 +13,7 @@ mod outline;
 mod patch;
 mod rbac;
 mod reach;
+mod settings;
 mod syntax;
 mod validate;
 mod webhook;
@@ -68,6 +69,7 @@ pub fn read_sound_part(sources: &[SourceFile], settings: &Settings) -> (Blueprin
         configuration_names: webhook::configuration_names(&files, &mut report),
         roles: rbac::read(&files, &mut report),
         conversions: conversions::read(&files, &modules, &kinds, &mut report),
+        settings_type: settings::read(&files, &modules, &mut report),
         modules: modules.listed().clone(),
         kinds,
         registrations: Vec::new(),

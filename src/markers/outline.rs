@@ -19,6 +19,7 @@ const MAX_RUN: usize = 1000;
 pub struct Outline {
     pub functions: Vec<Function>,
     pub types: Vec<ResourceType>,
+    pub structs: Vec<Struct>,
     /// Each `mod`, by its path within the file, and whether others can always reach it.
     pub modules: Vec<(Vec<String>, bool)>,
     /// What each name from a `use` or a `type` stands for.
@@ -36,6 +37,13 @@ pub struct Function {
     /// False for a method, a private function, and one behind `#[cfg]`.
     pub is_reachable: bool,
     pub parameters: Vec<Parameter>,
+}
+
+pub struct Struct {
+    /// The inline modules around it, then its name.
+    pub path: Vec<String>,
+    pub name_span: Span,
+    pub is_reachable: bool,
 }
 
 pub struct Parameter {
@@ -181,6 +189,11 @@ impl Outline {
                     }
                 }
                 Item::Struct(item) => {
+                    self.structs.push(Struct {
+                        path: within(&item.ident),
+                        name_span: source.span(item.ident.span().byte_range()),
+                        is_reachable: is_reachable(&item.vis, &item.attrs),
+                    });
                     let settings = kube_settings(&item.attrs);
                     if !settings.is_empty() {
                         self.types.push(ResourceType {

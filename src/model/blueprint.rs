@@ -10,7 +10,8 @@ use super::exemption::{Exemption, OwnNames};
 use super::names::Version;
 use super::rbac::{DEFAULT_ROLE, INJECTOR_ROLE, Role};
 use super::settings::{Certs, Placement, Settings};
-use super::webhook::{Enforcement, Phase, Webhook};
+use super::webhook::{Enforcement, FailurePolicy, Phase, Webhook};
+use crate::shared::policy::{Governed, Mode, Policy};
 
 /// Where conversions are served.
 pub const CONVERSION_PATH: &str = "/convert";
@@ -28,6 +29,8 @@ pub struct Blueprint {
     pub kinds: Vec<CustomKind>,
     /// One entry for each spoke.
     pub conversions: Vec<Conversion>,
+    /// The struct for a policy's settings, as its path from the crate's root.
+    pub settings_type: Option<Vec<String>>,
     /// The modules that the generated `mod.rs` files declare, as paths from the crate's root.
     pub modules: BTreeSet<Vec<String>>,
 }
@@ -107,6 +110,28 @@ impl Blueprint {
             .get(&phase)
             .cloned()
             .unwrap_or_else(|| format!("{phase}-webhook-configuration"))
+    }
+
+    /// The webhooks, as far as a policy is concerned.
+    pub fn governed(&self) -> Vec<Governed<'_>> {
+        let governed = self.registrations.iter().map(|each| Governed {
+            path: &each.path,
+            name: &each.webhook.name,
+            is_mutator: each.phase == Phase::Mutating,
+            only_warns: each.enforcement == Enforcement::Warn,
+        });
+        governed.collect()
+    }
+
+    /// The same, with the webhooks that `policy` relaxes failing open.
+    pub fn relaxed_by(&self, policy: &Policy) -> Self {
+        let mut relaxed = self.clone();
+        for registration in &mut relaxed.registrations {
+            if policy.mode(&registration.path) != Mode::Enforce {
+                registration.webhook.failure_policy = Some(FailurePolicy::Ignore);
+            }
+        }
+        relaxed
     }
 
     /// The CRDs that the project writes.

@@ -87,7 +87,8 @@ impl Blueprint {
             .collect()
     }
 
-    /// What lets the server read each trusted owner.
+    /// What lets the server read each trusted owner, and tell whether an exception for a Deployment
+    /// or a CronJob covers a Pod.
     pub fn roles_to_read_owners(&self) -> Vec<Role> {
         let mut read: Vec<_> = (self.registrations.iter())
             .filter(|it| it.validates_workloads())
@@ -95,6 +96,10 @@ impl Blueprint {
             .collect();
         if read.iter().any(|it| it.is("apps", "statefulsets")) {
             read.push(built_in(REVISIONS));
+        }
+        let sees_pods = |it: &Registration| it.is_marked_for(Operation::Create, "pods");
+        if self.registrations.iter().any(sees_pods) {
+            read.extend(["cronjobs", "deployments", "jobs", "replicasets"].map(built_in));
         }
         let role = |resource: &Resource| Role {
             name: DEFAULT_ROLE.to_owned(),

@@ -1,6 +1,7 @@
 //! Building a project and running its binary.
 
 use std::io::Read;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
@@ -65,6 +66,26 @@ pub fn confined(binary: &Path, kubeconfig: &Path) -> Command {
         .env_remove("HTTPS_PROXY")
         .env_remove("https_proxy");
     command
+}
+
+/// What the project's `binary` finds wrong with a `policy`, as `line: message`; nothing if it is good.
+pub fn check_policy(binary: &Path, policy: &str) -> Result<String> {
+    let mut input = tempfile::tempfile()?;
+    input
+        .write_all(policy.as_bytes())
+        .and_then(|()| input.rewind())?;
+    let mut command = Command::new(binary);
+    let output = (command
+        .arg("--check-policy")
+        .stdin(input)
+        .stderr(Stdio::inherit())
+        .output())
+    .context("cannot run the project's binary")?;
+    ensure!(
+        output.status.success(),
+        "the project's binary could not check the policy; see its message above"
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 /// The CRD of each of the project's own types, one version in each.

@@ -89,11 +89,12 @@ pub fn refresh_crds(project: &Project, blueprint: &Blueprint, binary: &Path) -> 
 }
 
 /// Both [`refresh`] and [`refresh_crds`]. It builds the project only if that has CRDs of its own.
-pub fn refresh_all(project: &Project) -> Result<()> {
+pub fn refresh_all(project: &Project) -> Result<Blueprint> {
     let blueprint = refresh(project)?;
     let mut plan = project.plan();
     plan_from_types(&mut plan, &project.settings, &blueprint)?;
-    apply_and_tell(&plan)
+    apply_and_tell(&plan)?;
+    Ok(blueprint)
 }
 
 /// What `plan` changes, for a message. The runtime's copy counts as one.

@@ -8,6 +8,7 @@ pub mod dependencies;
 pub mod generate;
 pub mod migrate;
 pub mod new;
+pub mod policy;
 pub mod remove;
 pub mod runtime;
 pub mod settings_file;

@@ -69,10 +69,16 @@ fn routes(blueprint: &Blueprint) -> Vec<String> {
             registration.path,
             registration.handler[1..].join("::")
         ));
+        let callers = blueprint
+            .registrations
+            .iter()
+            .filter(|it| it.path == registration.path);
+        let names: Vec<_> = callers.map(|it| &it.webhook.name).collect();
+        calls.push(format!("    .named(&{names:?})"));
         let owners = blueprint.trusted_owners(&registration.path);
         let kinds: Vec<_> = owners.iter().map(|owner| &*owner.kind).collect();
         if !kinds.is_empty() {
-            calls.push(format!(".trusting_owners(&{kinds:?})"));
+            calls.push(format!("    .trusting_owners(&{kinds:?})"));
         }
     }
     calls.extend(
@@ -81,6 +87,8 @@ fn routes(blueprint: &Blueprint) -> Vec<String> {
             .iter()
             .map(|conversion| format!(".converting(crate::{})", conversion.function.join("::"))),
     );
+    let settings = blueprint.settings_type.iter();
+    calls.extend(settings.map(|path| format!(".with_settings::<crate::{}>()", path.join("::"))));
     let own_types = blueprint
         .kinds
         .iter()

@@ -9,10 +9,9 @@ use super::decision::{Decision, Verdict};
 use super::matching::{Hook, Match};
 use super::request::Request;
 use super::server::Server;
+use super::trial::Webhooks;
 use super::world::World;
-use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::Resource;
-use crate::model::exemption::OwnNames;
 use crate::model::rule::Operation;
 use crate::model::webhook::Phase;
 
@@ -24,13 +23,13 @@ pub(super) struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    /// The webhooks of `blueprint`, as installed under the names `own`.
-    pub fn new(blueprint: &'a Blueprint, own: &OwnNames, server: Server) -> Result<Self> {
+    /// `server` is the one for `webhooks`.
+    pub fn new(webhooks: &Webhooks<'a>, server: Server) -> Result<Self> {
         let hooks = |phase| {
-            let registrations = blueprint.registrations.iter();
+            let registrations = webhooks.blueprint.registrations.iter();
             registrations
                 .filter(|registration| registration.phase == phase)
-                .map(|registration| Hook::new(registration, own))
+                .map(|registration| Hook::new(registration, webhooks.own_names, webhooks.policy))
                 .collect::<Result<Vec<_>>>()
         };
         Ok(Self {

@@ -15,6 +15,7 @@ use crate::model::exemption::{CONDITION_NAMES, NAMESPACE_NAME_LABEL, OwnNames};
 use crate::model::rule::{Operation, Rule, Scope};
 use crate::model::selector::{Labels, Selector};
 use crate::model::webhook::{MatchPolicy, Webhook};
+use crate::shared::policy::{Mode, Policy};
 
 /// A webhook, ready to be matched.
 pub struct Hook<'a> {
@@ -23,6 +24,7 @@ pub struct Hook<'a> {
     /// What the API server is told, exemption included.
     pub webhook: Webhook,
     conditions: Vec<Condition>,
+    is_off: bool,
 }
 
 /// The answer, with its reason. Variants are ordered by priority; combine them with `max`.
@@ -40,11 +42,12 @@ pub enum Match {
 
 impl<'a> Hook<'a> {
     /// The webhook as it is installed under the names `own`.
-    pub fn new(registration: &'a Registration, own: &OwnNames) -> Result<Self> {
+    pub fn new(registration: &'a Registration, own: &OwnNames, policy: &Policy) -> Result<Self> {
         let webhook = registration.manifest(own);
         let conditions = webhook.match_conditions.iter().map(Condition::new);
         Ok(Self {
             conditions: conditions.collect::<Result<_>>()?,
+            is_off: policy.mode(&registration.path) == Mode::Off,
             registration,
             webhook,
         })
@@ -52,6 +55,9 @@ impl<'a> Hook<'a> {
 
     /// Matches rules, then selectors, then conditions.
     pub fn matches(&self, request: &Request, world: &World) -> Match {
+        if self.is_off {
+            return Match::No("the policy turns it off".into());
+        }
         let by_rules = self.by_rules(request);
         if let Match::No(_) = by_rules {
             return by_rules;

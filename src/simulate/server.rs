@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::trial::Webhooks;
 use super::world::World;
 use crate::console;
 use crate::project::cargo;
@@ -44,10 +45,9 @@ pub(super) enum Answer {
 }
 
 impl Server {
-    /// Starts `binary` with a client that reads `world` and can reach no cluster. `namespace` is
-    /// that client's default.
-    pub fn start(binary: &Path, namespace: &str, world: &mut World) -> Result<Self> {
-        let mut child = cargo::confined(binary, Path::new(EMPTY_FILE))
+    /// Starts the server of `webhooks`, with a client that reads `world` and can reach no cluster.
+    pub fn start(webhooks: &Webhooks, world: &mut World) -> Result<Self> {
+        let mut child = cargo::confined(webhooks.binary, Path::new(EMPTY_FILE))
             .arg("--stdio")
             // Its log is relayed as plain text.
             .env("NO_COLOR", "1")
@@ -75,8 +75,11 @@ impl Server {
             readers,
             lasting_gaps: BTreeSet::new(),
         };
-        let namespace = namespace.to_owned();
-        server.send(&Order::Start { namespace }, b"");
+        let (namespace, policy) = (
+            webhooks.own_names.namespace.clone(),
+            webhooks.policy_text.into(),
+        );
+        server.send(&Order::Start { namespace, policy }, b"");
         // The answer comes once the state is built, so no webhook's timeout pays for that.
         let (report, _, mut gaps) = server
             .serve_reads("`State::new`", LONGEST_START, world)

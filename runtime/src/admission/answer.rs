@@ -10,6 +10,7 @@ use super::reply::{self, Status};
 use super::route::Admitted;
 use crate::handler::{Denial, Notes, Review};
 use crate::memory::MIB;
+use crate::shared::policy::Exception;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Decision {
@@ -18,15 +19,21 @@ pub(crate) enum Decision {
     Denied,
     /// Allowed only because the webhook is set to warn.
     WouldDeny,
+    /// Allowed as it is only because of an exception.
+    Excepted,
+    /// The policy turns the handler off.
+    Off,
     Failed,
 }
 
 impl Decision {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Allowed,
         Self::Patched,
         Self::Denied,
         Self::WouldDeny,
+        Self::Excepted,
+        Self::Off,
         Self::Failed,
     ];
 
@@ -36,6 +43,8 @@ impl Decision {
             Self::Patched => "patched",
             Self::Denied => "denied",
             Self::WouldDeny => "would_deny",
+            Self::Excepted => "excepted",
+            Self::Off => "off",
             Self::Failed => "failed",
         }
     }
@@ -56,6 +65,11 @@ impl Failure {
             },
             notes: Notes::default(),
         }
+    }
+
+    pub(super) fn introduced_by(mut self, words: &str) -> Self {
+        self.explanation.ours = format!("{words}: {}", self.explanation.ours);
+        self
     }
 
     pub(super) fn quoting(ours: String, handlers: String, notes: Notes) -> Self {
@@ -113,6 +127,40 @@ impl Answer {
             Decision::Allowed
         };
         Self::ok(review, body, outcome, Explanation::default())
+    }
+
+    pub(super) fn off(review: Arc<Review>) -> Self {
+        Self {
+            outcome: Decision::Off,
+            ..Self::admitted(review, Admitted::default())
+        }
+    }
+
+    /// `otherwise` says what the object would do without the `exception`, as in "be denied".
+    pub(super) fn excepted(review: Arc<Review>, exception: &Exception, otherwise: Failure) -> Self {
+        let (
+            Exception {
+                webhook,
+                until,
+                reason,
+                ..
+            },
+            Failure {
+                mut explanation,
+                mut notes,
+            },
+        ) = (exception, otherwise);
+        explanation.ours = format!(
+            "{exception} is excepted from {webhook} until {until} ({reason}); otherwise this would {}",
+            explanation.ours
+        );
+        notes.warnings.push(explanation.in_full().into());
+        notes.audit.push((
+            "exception".into(),
+            explanation.for_the_record(Some(&review)).into(),
+        ));
+        let body = reply::allowed(&review, None, notes);
+        Self::ok(review, body, Decision::Excepted, explanation)
     }
 
     pub(super) fn denied(

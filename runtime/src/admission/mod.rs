@@ -3,6 +3,7 @@
 mod answer;
 mod deadline;
 mod envelope;
+mod exceptions;
 mod notes;
 pub(crate) mod objects;
 mod reply;

@@ -91,6 +91,21 @@ impl<T> Request<T> {
         &self.review.fields.uid
     }
 
+    /// The `settings` of the policy file, which do not change during a call.
+    ///
+    /// Panics, and so fails the call, unless `S` is the struct under `// +kb-rs:settings`.
+    #[track_caller]
+    pub fn settings<S: 'static>(&self) -> &S {
+        let settings = self.review.fields.settings.as_ref();
+        match settings.and_then(|settings| settings.downcast_ref()) {
+            Some(settings) => settings,
+            None => panic!(
+                "{} is not the project's settings; put `// +kb-rs:settings` above it, and run `kb-rs generate`",
+                std::any::type_name::<S>()
+            ),
+        }
+    }
+
     /// What the client is doing.
     pub fn operation(&self) -> Operation {
         self.review.operation

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::Operation;
 use crate::json::Text;
+use crate::policy::AnySettings;
 
 pub(crate) struct Review {
     /// The text that holds the objects.
@@ -34,6 +35,8 @@ pub(crate) struct Fields {
     pub(crate) object: Option<usize>,
     pub(crate) old_object: Option<usize>,
     pub(crate) options: Option<usize>,
+    /// Those of the policy that was in force when the call came.
+    pub(crate) settings: Option<AnySettings>,
     names: OnceLock<Names>,
 }
 
@@ -78,9 +81,12 @@ impl Review {
     }
 
     pub(crate) fn name(&self) -> &str {
-        non_empty(&self.fields.name)
-            .or_else(|| non_empty(&self.names().name))
-            .unwrap_or_else(|| &self.names().generate_name)
+        (self.own_name()).unwrap_or_else(|| &self.names().generate_name)
+    }
+
+    /// `None` until a name has been generated.
+    pub(crate) fn own_name(&self) -> Option<&str> {
+        non_empty(&self.fields.name).or_else(|| non_empty(&self.names().name))
     }
 
     pub(crate) fn namespace(&self) -> Option<&str> {

@@ -1,8 +1,10 @@
 use std::any::Any;
+use std::sync::Arc;
 
 use anyhow::Context;
 use futures_util::future::LocalBoxFuture;
 
+use crate::policy::PolicyStore;
 use crate::readiness::{Readiness, ReadinessHold};
 
 /// What the runtime offers to the function that builds a project's state.
@@ -38,6 +40,7 @@ pub(crate) struct AnyState {
     pub(crate) project: Box<dyn Any + Send + Sync>,
     /// For the runtime's own reads during a call.
     pub(crate) client: kube::Client,
+    pub(crate) policy: Arc<PolicyStore>,
 }
 
 type Building = LocalBoxFuture<'static, anyhow::Result<Box<AnyState>>>;
@@ -46,7 +49,10 @@ type Building = LocalBoxFuture<'static, anyhow::Result<Box<AnyState>>>;
 pub(crate) struct NewState(Box<dyn FnOnce(Startup) -> Building>);
 
 impl NewState {
-    pub(crate) fn new<S, F>(new_state: impl FnOnce(Startup) -> F + 'static) -> Self
+    pub(crate) fn new<S, F>(
+        new_state: impl FnOnce(Startup) -> F + 'static,
+        policy: Arc<PolicyStore>,
+    ) -> Self
     where
         S: Send + Sync + 'static,
         F: Future<Output = anyhow::Result<S>> + 'static,
@@ -55,7 +61,11 @@ impl NewState {
             Box::pin(async {
                 let client = startup.client();
                 let project = Box::new(new_state(startup).await?);
-                Ok(Box::new(AnyState { project, client }))
+                Ok(Box::new(AnyState {
+                    project,
+                    client,
+                    policy,
+                }))
             })
         }))
     }

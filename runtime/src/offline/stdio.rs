@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 use std::{process, thread};
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use tokio::time::{Instant, timeout};
 
 use super::idle::until_idle;
@@ -15,6 +15,7 @@ use super::{OfflineCluster, Source};
 use crate::admission::{Answer, Deadline, MAX_REVIEW_BYTES, Route};
 use crate::client;
 use crate::handler::NewState;
+use crate::policy::PolicyStore;
 use crate::shared::protocol::{self, Found, Order, Read, Report};
 
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(10);
@@ -59,7 +60,11 @@ impl Peer {
 }
 
 /// Blocks its thread while it waits for orders, so it must not run on the runtime's worker.
-pub(crate) async fn serve(routes: &[Route], new_state: NewState) -> anyhow::Result<()> {
+pub(crate) async fn serve(
+    routes: &[Route],
+    store: &PolicyStore,
+    new_state: NewState,
+) -> anyhow::Result<()> {
     let (orders, found) = listen();
     let peer = Arc::new(Peer {
         found: Mutex::new(found),
@@ -67,9 +72,10 @@ pub(crate) async fn serve(routes: &[Route], new_state: NewState) -> anyhow::Resu
         is_lagging: false.into(),
     });
     let cluster = OfflineCluster::new(peer.clone());
-    let (Order::Start { namespace }, _) = orders.recv()?? else {
+    let (Order::Start { namespace, policy }, _) = orders.recv()?? else {
         bail!("the first order is not to start");
     };
+    (store.load(&policy)).map_err(|mistake| anyhow!("the policy's line {mistake}"))?;
     let state = cluster.start(&namespace, new_state).await;
     let state = state.map_err(|error| client::describe(&error));
     peer.let_tasks_catch_up().await;

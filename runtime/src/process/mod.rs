@@ -28,12 +28,14 @@ where
     S: Send + Sync + 'static,
     F: Future<Output = anyhow::Result<S>> + 'static,
 {
+    let policy = routes.policy_store();
     run(Webhooks {
         admission: routes.admission,
         #[cfg(feature = "conversion")]
         conversions: routes.conversions,
         definitions: routes.definitions,
-        new_state: NewState::new(new_state),
+        new_state: NewState::new(new_state, policy.clone()),
+        policy,
     })
 }
 
@@ -65,13 +67,26 @@ fn run_to_completion(
             serde_json::to_string(&definitions)?
         )?);
     }
+    if options.check_policy {
+        let mistake = webhooks
+            .policy
+            .load(&io::read_to_string(io::stdin())?)
+            .err();
+        return Ok(mistake
+            .iter()
+            .try_for_each(|it| writeln!(io::stdout(), "{it}"))?);
+    }
     memory::size_pools(options.memory_limit_mib.map(NonZero::get));
     let (runtime, result);
     if options.stdio {
         let mut builder = threads::builder();
         offline::observe_idleness(&mut builder);
         runtime = builder.build()?;
-        result = runtime.block_on(offline::serve(&webhooks.admission, webhooks.new_state));
+        result = runtime.block_on(offline::serve(
+            &webhooks.admission,
+            &webhooks.policy,
+            webhooks.new_state,
+        ));
     } else {
         runtime = threads::for_calls(options.threads)?;
         let probes = threads::for_probes()?;

@@ -34,6 +34,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "FILE")]
     pub(crate) webhook_client_ca: Option<PathBuf>,
 
+    /// The policy file, reloaded as it changes
+    #[arg(long, value_name = "FILE")]
+    pub(crate) policy: Option<PathBuf>,
+
     /// Where to serve /healthz and /readyz; 0 for nowhere
     #[arg(long, value_name = "[HOST]:PORT", default_value = ":8081")]
     pub(crate) health_probe_bind_address: BindAddress,
@@ -67,7 +71,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     pub(crate) log_level: LevelFilter,
 
-    /// Log every decision, and not only failures, with no limit on repeated lines
+    /// Log every decision, and not only denials and failures, with no limit on repeated lines
     #[arg(long)]
     pub(crate) log_decisions: bool,
 
@@ -83,6 +87,10 @@ pub(crate) struct Options {
     /// Answer reviews on standard input and output, with no sockets and no cluster (for kb-rs try)
     #[arg(long)]
     pub(crate) stdio: bool,
+
+    /// Print what is wrong with the policy on standard input, if anything (for kb-rs generate)
+    #[arg(long)]
+    pub(crate) check_policy: bool,
 
     /// Print a CRD for each version of this project's own kinds, as JSON (for kb-rs generate)
     #[arg(long)]

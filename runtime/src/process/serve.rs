@@ -13,6 +13,7 @@ use crate::client::lazy_client;
 #[cfg(feature = "conversion")]
 use crate::conversion::{Converter, Declare};
 use crate::handler::{NewState, Startup};
+use crate::policy::{self, PolicyStore};
 use crate::readiness::Readiness;
 use crate::routes::Definition;
 use crate::server::{self, Connections, DroppedLines, Endpoints, Health, Metrics, Probe, Signals};
@@ -23,6 +24,7 @@ pub(super) struct Webhooks {
     #[cfg(feature = "conversion")]
     pub(super) conversions: Vec<Declare>,
     pub(super) definitions: Vec<Definition>,
+    pub(super) policy: Arc<PolicyStore>,
     pub(super) new_state: NewState,
 }
 
@@ -54,6 +56,14 @@ pub(super) async fn serve(
     source.start(client.clone(), Arc::clone(&certificates))?;
 
     let metrics = Arc::new(Metrics::new(Arc::clone(&certificates), dropped_lines));
+    if let Some(path) = options.policy.clone() {
+        policy::follow(
+            path,
+            webhooks.policy,
+            &readiness,
+            metrics.policy_is_bad.clone(),
+        )?;
+    }
     let endpoints = Endpoints::new(
         webhooks.admission,
         &metrics,

@@ -6,7 +6,7 @@ use tracing::Level;
 
 use crate::admission::{Answer, Decision};
 
-/// Logs a failure, and with `everything` any other decision too.
+/// Logs a failure, a denial and what would have been one, and with `everything` any other decision.
 pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything: bool) {
     let review = answer.review.as_deref();
     // A level has to be a constant.
@@ -21,6 +21,7 @@ pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything:
                 subresource = review.and_then(|review| review.subresource()),
                 namespace = review.and_then(|review| review.namespace()),
                 name = review.map(|review| review.name()),
+                user = review.and_then(|review| review.fields.user.username.as_deref()),
                 uid = review.map(|review| review.fields.uid.as_str()),
                 latency_ms = milliseconds(latency),
                 reason = answer.loggable_reason().as_deref(),
@@ -30,7 +31,12 @@ pub(super) fn log(webhook: &str, answer: &Answer, latency: Duration, everything:
     }
     if answer.outcome == Decision::Failed {
         decision!(Level::ERROR);
-    } else if everything {
+    } else if everything
+        || matches!(
+            answer.outcome,
+            Decision::Denied | Decision::WouldDeny | Decision::Excepted
+        )
+    {
         decision!(Level::INFO);
     }
 }

@@ -101,6 +101,9 @@ impl Endpoints {
         let (Ok(answer) | Err(answer)) = self.admit(route, request, start, activity).await;
         let latency = start.elapsed();
         metrics.record(answer.outcome.as_str(), latency);
+        if let Some(review) = &answer.review {
+            metrics.record_decision(answer.outcome.as_str(), &review.kind.kind, review.operation);
+        }
         decisions::log(route.path, &answer, latency, self.log_decisions);
         json_response(answer.status, answer.body)
     }

@@ -1,6 +1,6 @@
-//! Prometheus metrics. Labels hold only webhook paths and outcomes, never anything from a request.
+//! Prometheus metrics. Of a request, labels hold only its operation and a bounded number of kinds.
 
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use prometheus_client::encoding::text;
@@ -11,6 +11,10 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::certs::CertificateStore;
+use crate::handler::Operation;
+
+/// A webhook for `*` may be sent any number of kinds. Those after these count as `other`.
+const MOST_KINDS: usize = 32;
 
 const LATENCY_BUCKETS: [f64; 16] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
@@ -18,6 +22,8 @@ const LATENCY_BUCKETS: [f64; 16] = [
 ];
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+type Decisions = Family<[(&'static str, String); 4], Counter>;
 
 /// How many lines were left out of the log.
 #[derive(Clone, Default)]
@@ -31,6 +37,9 @@ pub(crate) struct DroppedLines {
 pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<Labels<2>, Counter>,
+    decisions: Decisions,
+    /// 1 while the policy file cannot be used.
+    pub(crate) policy_is_bad: Gauge,
     latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
     in_flight: Family<Labels<1>, Gauge>,
     dropped_fields: Family<Labels<1>, Counter>,
@@ -45,6 +54,8 @@ impl Metrics {
         let mut metrics = Self {
             registry: Registry::with_prefix("kb_webhook"),
             requests: Family::default(),
+            decisions: Family::default(),
+            policy_is_bad: Gauge::default(),
             latency: Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS)),
             in_flight: Family::default(),
             dropped_fields: Family::default(),
@@ -57,6 +68,16 @@ impl Metrics {
             "requests",
             "Calls answered, by outcome",
             metrics.requests.clone(),
+        );
+        registry.register(
+            "decisions",
+            "Reviews answered, by outcome, kind and operation",
+            metrics.decisions.clone(),
+        );
+        registry.register(
+            "policy_error",
+            "1 while the policy file cannot be used, and the last good one holds",
+            metrics.policy_is_bad.clone(),
         );
         registry.register(
             "request_duration_seconds",
@@ -104,6 +125,9 @@ impl Metrics {
             (outcome, self.requests.get_or_create_owned(&labels))
         };
         PathMetrics {
+            path,
+            decisions: self.decisions.clone(),
+            seen: RwLock::default(),
             requests: outcomes.iter().map(counter).collect(),
             latency: self.latency.get_or_create_owned(&[webhook]),
             in_flight: self.in_flight.get_or_create_owned(&[webhook]),
@@ -130,7 +154,14 @@ impl Metrics {
     }
 }
 
+/// A kind, and its series so far, each after its outcome and operation.
+type KindSeries = (String, Vec<((&'static str, Operation), Counter)>);
+
 pub(super) struct PathMetrics {
+    path: &'static str,
+    decisions: Decisions,
+    /// Quicker to search than the family, which would need labels made for each call.
+    seen: RwLock<Vec<KindSeries>>,
     /// By outcome.
     requests: Vec<(&'static str, Counter)>,
     latency: Histogram,
@@ -142,6 +173,42 @@ impl PathMetrics {
     pub(super) fn in_flight(&self) -> InFlight<'_> {
         self.in_flight.inc();
         InFlight(&self.in_flight)
+    }
+
+    pub(super) fn record_decision(&self, outcome: &'static str, kind: &str, operation: Operation) {
+        let seen = self.seen.read().expect("no holder panics");
+        let of = |kind: &str| seen.iter().find(|(each, _)| each == kind);
+        // The encoder does not escape a label's value.
+        let is_plain = || kind.len() <= 63 && kind.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let kind = if of(kind).is_some() || (seen.len() < MOST_KINDS && is_plain()) {
+            kind
+        } else {
+            "other"
+        };
+        let mut series = of(kind).into_iter().flat_map(|(_, series)| series);
+        if let Some((_, counter)) = series.find(|(key, _)| *key == (outcome, operation)) {
+            counter.inc();
+            return;
+        }
+        drop(seen);
+        let labels = [
+            ("webhook", self.path),
+            ("outcome", outcome),
+            ("kind", kind),
+            ("operation", operation.as_str()),
+        ];
+        let counter = self
+            .decisions
+            .get_or_create_owned(&labels.map(|(name, value)| (name, value.into())));
+        counter.inc();
+        let (mut seen, series) = (
+            self.seen.write().expect("no holder panics"),
+            ((outcome, operation), counter),
+        );
+        match seen.iter_mut().find(|(each, _)| each == kind) {
+            Some((_, all)) => all.push(series),
+            None => seen.push((kind.into(), vec![series])),
+        }
     }
 
     pub(super) fn record(&self, outcome: &str, latency: Duration) {

@@ -3,6 +3,7 @@
 
 pub mod marker_record;
 pub mod plural;
+pub mod policy;
 pub mod protocol;
 pub mod quantity;
 pub mod selector;

@@ -20,6 +20,8 @@ pub enum Order {
     Start {
         /// The client's default namespace.
         namespace: String,
+        /// The text of the policy file.
+        policy: String,
     },
     /// Answer the AdmissionReview in the payload, with [`Report::Answered`].
     Call {

@@ -15,6 +15,7 @@ use crate::admission::{Deadline, Route};
 use crate::client;
 use crate::handler::{AnyState, NewState, Operation, Startup};
 use crate::offline::{OfflineCluster, Supplied};
+use crate::policy::PolicyStore;
 use crate::routes::Routes;
 
 /// One handler, ready to be sent requests. Its state is built for the first and kept for the rest.
@@ -25,6 +26,7 @@ pub struct Webhook<S> {
     timeout: String,
     objects: Vec<Value>,
     plurals: Plurals,
+    policy: Arc<PolicyStore>,
     new_state: Cell<Option<NewState>>,
     started: OnceCell<(Arc<Supplied>, Box<AnyState>)>,
     state: PhantomData<S>,
@@ -41,6 +43,7 @@ impl<S: Send + Sync + 'static> Webhook<S> {
     where
         F: Future<Output = anyhow::Result<S>> + 'static,
     {
+        let policy = routes.policy_store();
         let Some(route) = routes
             .admission
             .into_iter()
@@ -57,7 +60,8 @@ impl<S: Send + Sync + 'static> Webhook<S> {
             timeout: "timeout=10s".into(),
             objects: Vec::new(),
             plurals: Plurals::of_own(&routes.definitions),
-            new_state: Cell::new(Some(NewState::new(new_state))),
+            new_state: Cell::new(Some(NewState::new(new_state, policy.clone()))),
+            policy,
             started: OnceCell::new(),
             state: PhantomData,
         }
@@ -73,6 +77,15 @@ impl<S: Send + Sync + 'static> Webhook<S> {
         let objects = objects.objects();
         objects.iter().for_each(|object| self.plurals.learn(object));
         self.objects.extend(objects);
+        self
+    }
+
+    /// Applies the text of a policy file: its settings, modes and exceptions. Panics if it has a mistake.
+    #[track_caller]
+    pub fn with_policy(self, text: &str) -> Self {
+        if let Err(mistake) = self.policy.load(text) {
+            panic!("the policy has a mistake on line {mistake}");
+        }
         self
     }
 

@@ -16,6 +16,7 @@ const LAYERS: &[&str] = &[
     "patch",
     "client",
     "certs",
+    "policy",
     "handler",
     "admission",
     "conversion",

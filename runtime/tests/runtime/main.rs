@@ -22,6 +22,7 @@ mod inherited;
 mod patch_identity;
 mod patch_properties;
 mod patches;
+mod policy;
 mod requests;
 mod rotation;
 mod server;

@@ -23,7 +23,7 @@ impl Peer {
             .unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut peer = Self { process, lines };
-        peer.send(json!({"start": {"namespace": "hooks"}}), "");
+        peer.send(json!({"start": {"namespace": "hooks", "policy": ""}}), "");
         assert_eq!(peer.report().0, json!({"started": {"Ok": null}}));
         peer
     }

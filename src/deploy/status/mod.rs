@@ -1,8 +1,10 @@
 //! `kb-rs status`: the first questions of an outage, however the project was installed. It only reads.
 
 mod certificate;
+mod policy;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -18,7 +20,7 @@ use super::objects::{
 use crate::console::counted;
 use crate::input::{labels, text};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
-use crate::model::settings::Settings;
+use crate::project::{Project, cargo};
 
 /// Certificates are renewed long before this, unless something is wrong.
 const LEAST_LIFE_SECONDS: i64 = 7 * 24 * 60 * 60;
@@ -55,9 +57,10 @@ impl Check {
 /// Examines each install of the project. `blueprint` is its source, if that can be read.
 pub fn examine(
     kubectl: &Kubectl,
-    settings: &Settings,
+    project: &Project,
     blueprint: Option<&Blueprint>,
 ) -> Result<Vec<Check>> {
+    let (root, settings) = (&project.root, &project.settings);
     let project = &*settings.project_name;
     let objects = kubectl.list("deployments,services", &format!("{NAME_LABEL}={project}"))?;
     let servers: Vec<_> = objects
@@ -82,6 +85,14 @@ pub fn examine(
             None => Vec::new(),
         });
         checks.extend(registration(server, &callers, blueprint));
+        if let Some(blueprint) = blueprint
+            && let Some(file) = server
+                .policy(&kubectl.get(server.policy_map())?)
+                .transpose()
+        {
+            let policy = file.and_then(|file| file.check(blueprint, || cargo::build(root)));
+            checks.extend(policy::checks(policy, SystemTime::now()));
+        }
         checks.push(match lock_out {
             Some((cause, fix)) => Check::problem("lock-out", cause, fix),
             None => Check::fine(

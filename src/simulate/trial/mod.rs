@@ -22,6 +22,7 @@ use crate::input::Object;
 use crate::model::blueprint::Blueprint;
 use crate::model::exemption::OwnNames;
 use crate::model::rule::Operation;
+use crate::shared::policy::Policy;
 
 /// Each object's own draw, and one for each descendant.
 const DRAWS_PER_OBJECT: usize = 3;
@@ -56,6 +57,10 @@ pub struct Webhooks<'a> {
     pub own_names: &'a OwnNames,
     /// Its server.
     pub binary: &'a Path,
+    /// How its rules are applied.
+    pub policy: &'a Policy,
+    /// The same, for the server to read.
+    pub policy_text: &'a str,
 }
 
 /// A run, which gives one [`Finding`] for each object.
@@ -128,8 +133,8 @@ impl<'a> Trial<'a> {
         );
         drop(seen);
 
-        let server = Server::start(webhooks.binary, &webhooks.own_names.namespace, &mut world)?;
-        let chain = Chain::new(webhooks.blueprint, webhooks.own_names, server)?;
+        let server = Server::start(webhooks, &mut world)?;
+        let chain = Chain::new(webhooks, server)?;
         let created = [
             ("v1", "Pod"),
             ("apps/v1", "ReplicaSet"),

@@ -208,7 +208,7 @@ fn deploy_local_loads_a_new_image_for_the_nodes_cpu_and_deploys_it() {
         config["contexts"][0]["name"] = json!(context);
         config["contexts"][0]["context"]["extensions"] =
             json!([{"name": "context_info", "extension": {"provider": provider}}]);
-        project.write("kubeconfig", &config.to_string());
+        project.write("kubeconfig", config.to_string());
         engine.run("env KUBECONFIG=kubeconfig make deploy-local KB_RS=recorded-kb-rs")
     };
 

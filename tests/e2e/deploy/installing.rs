@@ -127,7 +127,7 @@ fn shares_its_namespace(cluster: &Cluster) {
     let neighbour = Project::init("neighbour", "");
     neighbour.write("overlay/kustomization.yaml", OVERLAY);
     let objects = || {
-        items(&cluster.get("-n platform deployments,services,secrets,serviceaccounts,roles,pdb")["items"]).len()
+        items(&cluster.get("-n platform deployments,services,secrets,serviceaccounts,roles,pdb -l app.kubernetes.io/name")["items"]).len()
     };
     let before = objects();
     let applied = cluster.run_in(&neighbour, "kubectl apply -k overlay").ok();

@@ -193,7 +193,7 @@ fn status_names_each_problem(cluster: &Cluster, project: &Project) {
         .map(|it| it["topic"].as_str().unwrap());
     assert_eq!(
         Vec::from_iter(topics),
-        ["replicas", "certificate", "webhooks", "lock-out"]
+        ["replicas", "certificate", "webhooks", "policy", "lock-out"]
     );
 
     let removal = run("kb-rs undeploy --webhook validate--v1-pd")
@@ -239,6 +239,8 @@ fn status_names_each_problem(cluster: &Cluster, project: &Project) {
         problems.matches(" fix: ").count()
     );
 
+    // Without its exemption, the webhook blocks its own replicas.
+    run("kb-rs undeploy --webhook validate--v1-pod-third").ok();
     cluster.node().is_down = false;
     run("make deploy IMG=traffic:2").ok();
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Shutdown, TcpStream};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -38,6 +38,7 @@ pub struct Replica {
     pub metrics_port: u16,
     namespace: Value,
     template: Value,
+    folder: PathBuf,
     webhook_port: u16,
     health_port: u16,
 }
@@ -64,6 +65,32 @@ pub fn http_get(port: u16, path: &str) -> Result<String> {
     Ok(reply.into_body().read_to_string()?)
 }
 
+/// Writes the files of each Secret and ConfigMap of a Pod's `spec` to the volume's name in `folder`.
+fn mount_volumes(api: &Api, namespace: &str, spec: &Value, folder: &Path) -> Result<()> {
+    for volume in items(&spec["volumes"]) {
+        let source = match (
+            volume["secret"]["secretName"].as_str(),
+            volume["configMap"]["name"].as_str(),
+        ) {
+            (Some(name), _) => format!("secrets/{name}"),
+            (_, Some(name)) => format!("configmaps/{name}"),
+            _ => continue,
+        };
+        let object = api.get(&format!("/api/v1/namespaces/{namespace}/{source}"))?;
+        let folder = folder.join(text(&volume["name"]));
+        std::fs::create_dir_all(&folder)?;
+        for (file, data) in object["data"].as_object().into_iter().flatten() {
+            let bytes = match text(&object["kind"]) {
+                "Secret" => BASE64_STANDARD.decode(text(data))?,
+                _ => text(data).into(),
+            };
+            std::fs::write(folder.join(".new"), bytes)?;
+            std::fs::rename(folder.join(".new"), folder.join(file))?;
+        }
+    }
+    Ok(())
+}
+
 impl Node {
     /// One pass of starting, probing and stopping replicas.
     pub fn reconcile(&mut self, plane: &ControlPlane) -> Result<()> {
@@ -77,6 +104,19 @@ impl Node {
                 &replica.template["spec"]["containers"][0]["readinessProbe"]["httpGet"]["path"],
             );
             replica.is_ready = http_get(replica.health_port, probe).is_ok();
+            // The kubelet keeps a ConfigMap's files fresh. Tests of certificates set their own pace.
+            let mut spec = replica.template["spec"].clone();
+            spec["volumes"] = (items(&spec["volumes"])
+                .iter()
+                .filter(|it| it["secret"].is_null()))
+            .cloned()
+            .collect();
+            _ = mount_volumes(
+                plane.api(),
+                text(&replica.namespace),
+                &spec,
+                &replica.folder,
+            );
         }
         let runs = |replica: &Replica, deployment: &Value| {
             replica.namespace == deployment["metadata"]["namespace"]
@@ -172,20 +212,12 @@ impl Node {
             .iter()
             .map(|argument| text(argument).to_owned())
             .collect();
-        for (volume, mount) in items(&spec["volumes"])
-            .iter()
-            .zip(items(&container["volumeMounts"]))
-        {
-            let secret = api.get(&format!(
-                "/api/v1/namespaces/{namespace}/secrets/{}",
-                text(&volume["secret"]["secretName"])
-            ))?;
-            for (file, data) in secret["data"].as_object().into_iter().flatten() {
-                std::fs::write(folder.join(file), BASE64_STANDARD.decode(text(data))?)?;
+        mount_volumes(api, namespace, spec, &folder)?;
+        for mount in items(&container["volumeMounts"]) {
+            let local = format!("={}", folder.join(text(&mount["name"])).display());
+            for argument in &mut arguments {
+                *argument = argument.replace(&format!("={}", text(&mount["mountPath"])), &local);
             }
-            arguments.iter_mut().for_each(|argument| {
-                *argument = argument.replace(text(&mount["mountPath"]), &folder.to_string_lossy())
-            });
         }
         // Replicas share this machine's ports, so each named container port is mapped to a free one.
         let ports @ [webhook_port, health_port, metrics_port] = free_ports()?;
@@ -234,6 +266,7 @@ impl Node {
             is_stopping: false,
             namespace: namespace.into(),
             template: template.clone(),
+            folder,
             webhook_port,
             health_port,
             metrics_port,

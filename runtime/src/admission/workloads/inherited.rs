@@ -48,7 +48,7 @@ async fn creation_of_source(
     trusted_kinds: &[&str],
 ) -> anyhow::Result<Option<Arc<Review>>> {
     let mut owners = Owners::of(review)?;
-    if !(owners.next_kind()).is_some_and(|kind| trusted_kinds.contains(&kind)) {
+    if !(owners.next_name()).is_some_and(|(kind, _)| trusted_kinds.contains(&kind)) {
         return Ok(None);
     }
     let Some(owner) = owners.next(client).await? else {
@@ -70,7 +70,8 @@ async fn creation_of_source(
         source.json,
         &request.to_string()[1..],
     );
-    let creation = envelope::parse(creation.into(), &mut |_| {})?;
+    let mut creation = envelope::parse(creation.into(), &mut |_| {})?;
+    creation.fields.settings.clone_from(&review.fields.settings);
     Ok(Some(Arc::new(creation)))
 }
 

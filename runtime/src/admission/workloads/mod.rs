@@ -6,6 +6,7 @@ mod inherited;
 mod owners;
 mod workload;
 
+pub(super) use self::owners::Owners;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use tokio::time::{Instant, timeout};
 

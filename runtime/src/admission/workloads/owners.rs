@@ -109,24 +109,36 @@ pub(crate) struct Owners<'a> {
 }
 
 impl<'a> Owners<'a> {
-    /// The chain is empty unless the owner's controller makes the request.
+    /// The chain is empty unless the owner's controller makes the request, and it is a creation.
     pub(crate) fn of(review: &'a Review) -> Result<Self, DecodeError> {
-        let mut next = None;
-        if let (Operation::Create, Some(object)) = (review.operation, review.object()) {
-            next = controller_of(&field(object, &["metadata"])?).filter(|owner| {
-                Controller::of(&review.kind.kind, owner).is_some_and(|it| it.sent(review))
-            });
-        }
+        let created = review
+            .object()
+            .filter(|_| review.operation == Operation::Create);
+        Self::named_in(created, review)
+    }
+
+    /// As [`Self::of`], also where the controller updates or deletes what it owns, as when it scales.
+    pub(crate) fn of_any_write(review: &'a Review) -> Result<Self, DecodeError> {
+        Self::named_in(review.old_object().or(review.object()), review)
+    }
+
+    fn named_in(object: Option<Text<'_>>, review: &'a Review) -> Result<Self, DecodeError> {
+        let metadata = object
+            .map(|object| field(object, &["metadata"]))
+            .transpose()?;
+        let is_sender = |owner: &OwnerReference| {
+            Controller::of(&review.kind.kind, owner).is_some_and(|it| it.sent(review))
+        };
         Ok(Self {
             namespace: review.namespace(),
-            next,
+            next: metadata.as_ref().and_then(controller_of).filter(is_sender),
             previous: None,
         })
     }
 
-    /// The kind that [`Self::next`] would read.
-    pub(crate) fn next_kind(&self) -> Option<&str> {
-        self.next.as_ref().map(|owner| &*owner.kind)
+    /// The kind and name that [`Self::next`] would read.
+    pub(crate) fn next_name(&self) -> Option<(&str, &str)> {
+        (self.next.as_ref()).map(|owner| (&*owner.kind, &*owner.name))
     }
 
     /// The next owner, or `None` where the evidence ends.

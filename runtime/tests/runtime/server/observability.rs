@@ -40,14 +40,15 @@ fn metrics_tell_the_outcomes_apart() {
 }
 
 #[test]
-fn by_default_only_failures_are_logged() {
+fn by_default_only_denials_and_failures_are_logged() {
     let mut server = Server::start(&[]);
     for action in ["", "deny", "panic"] {
         server.post("/obey", &order(action));
     }
-    let [failure] = &decisions(&mut server)[..] else {
+    let [denial, failure] = &decisions(&mut server)[..] else {
         panic!("{}", server.log_text())
     };
+    assert_eq!([&denial["level"], &denial["outcome"]], ["INFO", "denied"]);
     assert_eq!(
         json!([failure["level"], failure["uid"]]),
         json!(["ERROR", "the-uid"])

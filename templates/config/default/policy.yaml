@@ -1,0 +1,1 @@
+# How this cluster applies the rules: settings, modes and exceptions. See `kb-rs help policy`.
