@@ -29,6 +29,11 @@ const TYPE_NAMES: [&str; 10] = [
     "uint",
 ];
 
+/// Kubernetes 1.34 has these, but takes them in new webhooks only from the next version on.
+const TOO_NEW: [&str; 7] = [
+    "distinct", "flatten", "range", "reverse", "slice", "sort", "sortBy",
+];
+
 /// The variables in reach, innermost last.
 type Scope<'a> = Vec<(&'a str, Type)>;
 
@@ -216,25 +221,29 @@ fn type_of_comprehension<'a>(
     type_of(&comprehension.result, &inner)
 }
 
-/// From the types of what is looped over and of the last argument, to the type of the loop.
-type LoopResult = fn(Type, Type) -> Type;
+/// From the type of the last argument to the type of the loop.
+type LoopResult = fn(Type) -> Type;
 
 /// The loops that the parser leaves as calls: how many variables each declares, and what it gives.
 fn loop_macro(name: &str) -> Option<(usize, LoopResult)> {
     Some(match name {
-        "all" | "exists" | "existsOne" | "exists_one" => (2, |_, _| Type::plain("bool")),
-        "transformList" => (2, |_, last| Type::new("list", [last])),
-        "transformMap" => (2, |_, last| Type::new("map", [Type::plain("dyn"), last])),
-        "transformMapEntry" => (2, |_, last| last),
-        "sortBy" => (1, |range, _| range),
-        "optMap" => (1, |_, last| Type::new("optional", [last])),
-        "optFlatMap" => (1, |_, last| last),
+        "all" | "exists" | "existsOne" | "exists_one" => (2, |_| Type::plain("bool")),
+        "transformList" => (2, |last| Type::new("list", [last])),
+        "transformMap" => (2, |last| Type::new("map", [Type::plain("dyn"), last])),
+        "transformMapEntry" => (2, |last| last),
+        "optMap" => (1, |last| Type::new("optional", [last])),
+        "optFlatMap" => (1, |last| last),
         _ => return None,
     })
 }
 
 fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
     let mut name = call.func_name.clone();
+    ensure!(
+        !TOO_NEW.contains(&&*name),
+        "Kubernetes 1.34 refuses `{name}` in a match condition; do without it, or add \
+         `+kb-rs:unlisted` if all your clusters are newer"
+    );
     let mut target = call.target.as_deref();
     if let Some(Expr::Ident(library)) = target.map(|target| &target.expr)
         && DECLARATIONS.contains_key(&*format!("{library}.{name}"))
@@ -266,7 +275,7 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
             .iter()
             .map(|body| type_of(body, &inner))
             .collect::<Result<Vec<_>>>()?;
-        return Ok(result(range, bodies.swap_remove(bodies.len() - 1)));
+        return Ok(result(bodies.swap_remove(bodies.len() - 1)));
     }
 
     let arguments = target

@@ -165,6 +165,17 @@ const REAL_CONDITIONS: &[&str] = &[
     "request.operation == 'DELETE' ? has(oldObject.spec) : [1, 2].sum() < 2.5",
 ];
 
+/// List functions that Kubernetes 1.34 has, but refuses in a new webhook.
+const TOO_NEW: &[&str] = &[
+    "[2, 1].sort() == [1]",
+    "[2, 1].sortBy(n, n) == [1]",
+    "[2, 1].distinct() == [1]",
+    "[2, 1].reverse() == [1]",
+    "[2, 1].slice(0, 1) == [1]",
+    "[[2], [1]].flatten() == [1]",
+    "lists.range(2) == [1]",
+];
+
 fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut Markers) {
     let webhook = blueprint(&handler(&[MARKER]))
         .registrations
@@ -174,6 +185,7 @@ fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut M
     let mut disagreements = Vec::new();
     for expression in REAL_CONDITIONS
         .iter()
+        .chain(TOO_NEW)
         .copied()
         .chain(random.iter().map(String::as_str))
     {
@@ -193,6 +205,10 @@ fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut M
             )
             .unwrap()
             .into_body();
+        if TOO_NEW.contains(&expression) {
+            let report = ours.as_ref().err().unwrap().to_string();
+            assert!(report.contains("Kubernetes 1.34 refuses"), "{report}");
+        }
         match (ours, theirs) {
             (Ok(_), Err(error)) => disagreements.push(error.to_string()),
             // The API server compiles an index into null, which then fails every time that it runs.
