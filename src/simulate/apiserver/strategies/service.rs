@@ -10,10 +10,20 @@ use super::super::edit::Edit;
 pub(super) fn prepare(service: &mut Value, old: Option<&Value>, draw: Draw) {
     let spec = service.make("spec");
     let old = old.map(|old| &old["spec"]);
+    // The policy counts only if the update states it.
+    let prefers_two = spec["ipFamilyPolicy"] == "PreferDualStack";
     if let Some(old) = old {
         keep_allocated(spec, old);
     }
-    if has_cluster_ip(spec) {
+    // An update that leaves these alone never gains or loses a family.
+    let is_settled = old.is_some_and(|old| {
+        let fields = ["type", "ipFamilyPolicy", "clusterIPs", "ipFamilies"];
+        prefers_two && fields.iter().all(|field| spec[field] == old[field])
+    });
+    if has_cluster_ip(spec) && !is_settled {
+        if let Some(old) = old {
+            release_second_family(spec, old);
+        }
         allocate_address(spec, draw);
     }
     allocate_node_ports(spec, draw);
@@ -80,6 +90,17 @@ fn keep_allocated(spec: &mut Value, old: &Value) {
     }
     if has_health_check(old) && has_health_check(spec) {
         spec.fill("healthCheckNodePort", old["healthCheckNodePort"].clone());
+    }
+}
+
+fn release_second_family(spec: &mut Value, old: &Value) {
+    for field in ["clusterIPs", "ipFamilies"] {
+        if spec["ipFamilyPolicy"] == "SingleStack"
+            && spec[field] == old[field]
+            && let [first, _] = old.list(field)
+        {
+            spec.put(field, [first.clone()]);
+        }
     }
 }
 

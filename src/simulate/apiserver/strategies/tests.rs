@@ -97,6 +97,27 @@ fn a_service_keeps_what_was_allocated_while_its_type_needs_it() {
 }
 
 #[test]
+fn an_update_changes_a_services_families_only_with_its_policy() {
+    for (before, policy, families) in [
+        (
+            "PreferDualStack, selector: {a: b}",
+            "PreferDualStack",
+            "[IPv4]",
+        ),
+        ("SingleStack", "PreferDualStack", "[IPv4, IPv6]"),
+        ("RequireDualStack", "SingleStack", "[IPv4]"),
+    ] {
+        let manifest = format!("spec: {{clusterIP: None, ipFamilyPolicy: {before}}}");
+        let old = prepared("Service", &manifest, None);
+        let mut new = old.clone();
+        new["spec"]["selector"].take();
+        new["spec"]["ipFamilyPolicy"] = policy.into();
+        let new = prepared("Service", &new.to_string(), Some(&old));
+        assert_eq!(new["spec"]["ipFamilies"], yaml(families), "{before}");
+    }
+}
+
+#[test]
 fn a_claim_keeps_only_known_data_sources() {
     for (kind, names) in [("PersistentVolumeClaim", "[a, a]"), ("Other", "~")] {
         let manifest = format!("spec: {{dataSource: {{kind: {kind}, name: a}}}}");
