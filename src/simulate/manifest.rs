@@ -1,5 +1,6 @@
 //! An object of the input, with its place in the cluster.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -11,24 +12,78 @@ use crate::input::{Object, labels};
 use crate::model::catalogue::Resource;
 
 /// What tells one stored object from all others, whatever its version.
+///
+/// There is one for each object of a dump, so its four parts share one string, between NULs.
+/// Keys sort by group, plural, namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Key {
-    pub group: String,
-    pub plural: String,
-    /// Empty for a cluster-scoped object.
-    pub namespace: String,
-    /// Empty if it is yet to be generated.
-    pub name: String,
-}
+pub(super) struct Key(Rc<str>);
 
 impl Key {
     pub fn new(resource: &Resource, namespace: &str, name: &str) -> Self {
+        let namespace = if resource.namespaced { namespace } else { "" };
+        Self::of(&resource.group, &resource.plural, namespace, name)
+    }
+
+    pub fn of(group: &str, plural: &str, namespace: &str, name: &str) -> Self {
+        Self([group, plural, namespace, name].join("\0").into())
+    }
+
+    fn part(&self, index: usize) -> &str {
+        self.0.splitn(4, '\0').nth(index).unwrap_or_default()
+    }
+
+    pub fn group(&self) -> &str {
+        self.part(0)
+    }
+
+    pub fn plural(&self) -> &str {
+        self.part(1)
+    }
+
+    /// Empty for a cluster-scoped object.
+    pub fn namespace(&self) -> &str {
+        self.part(2)
+    }
+
+    /// Empty if it is yet to be generated.
+    pub fn name(&self) -> &str {
+        self.part(3)
+    }
+}
+
+/// Makes the [`Manifest`]s of a run. Those of one kind share their [`Target`].
+pub(super) struct Manifests<'a> {
+    kinds: &'a Kinds<'a>,
+    default_namespace: Option<&'a str>,
+    /// By the arguments of [`Kinds::find`].
+    targets: HashMap<(String, String, bool), Rc<Target<'a>>>,
+}
+
+impl<'a> Manifests<'a> {
+    pub fn new(kinds: &'a Kinds, default_namespace: Option<&'a str>) -> Self {
         Self {
-            group: resource.group.to_string(),
-            plural: resource.plural.to_string(),
-            namespace: if resource.namespaced { namespace } else { "" }.into(),
-            name: name.into(),
+            kinds,
+            default_namespace,
+            targets: HashMap::new(),
         }
+    }
+
+    /// Fails if no cluster could have the kind of `object`.
+    pub fn of(&mut self, object: Rc<Object>, draw: Draw) -> Result<Manifest<'a>> {
+        let (api_version, kind) = (object.api_version(), object.kind());
+        let has_namespace = !object.namespace().is_empty();
+        let target = match (self.targets).entry((api_version.into(), kind.into(), has_namespace)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(self.kinds.find(api_version, kind, has_namespace)?.into())
+            }
+        };
+        Ok(Manifest {
+            target: target.clone(),
+            object,
+            default_namespace: self.default_namespace,
+            draw,
+        })
     }
 }
 
@@ -43,23 +98,7 @@ pub(super) struct Manifest<'a> {
     pub draw: Draw,
 }
 
-impl<'a> Manifest<'a> {
-    pub fn new(
-        object: Rc<Object>,
-        kinds: &'a Kinds,
-        default_namespace: Option<&'a str>,
-        draw: Draw,
-    ) -> Result<Self> {
-        let has_namespace = !object.namespace().is_empty();
-        let target = kinds.find(object.api_version(), object.kind(), has_namespace)?;
-        Ok(Self {
-            target: Rc::new(target),
-            object,
-            default_namespace,
-            draw,
-        })
-    }
-
+impl Manifest<'_> {
     pub fn key(&self) -> Key {
         Key::new(&self.target.resource, self.namespace(), self.object.name())
     }

@@ -13,6 +13,7 @@ mod kinds;
 mod manifest;
 mod matching;
 mod merge;
+mod packed;
 pub mod report;
 mod request;
 mod review;

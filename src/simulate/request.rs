@@ -175,12 +175,7 @@ impl Lookup for WithPlainAccounts<'_> {
         name: &str,
     ) -> Result<Option<Value>, Stop> {
         let found = self.0.get(api_version, plural, namespace, name);
-        let key = Key {
-            group: String::new(),
-            plural: plural.into(),
-            namespace: namespace.unwrap_or_default().into(),
-            name: name.into(),
-        };
+        let key = Key::of("", plural, namespace.unwrap_or_default(), name);
         let is_unsupplied = found.is_err() && !self.0.is_in_doubt(&key);
         if !is_unsupplied || plural != "serviceaccounts" || name == "default" {
             return found;

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::apiserver::{Lookup, Stop};
 use super::kinds::{Kinds, Target, split_api_version};
 use super::manifest::{Key, Manifest};
+use super::packed::{Packed, Sample};
 use crate::shared::protocol::{Found, ObjectChange, Read};
 
 /// A group and a plural.
@@ -27,6 +28,8 @@ pub(super) struct World<'a> {
     versions: HashMap<Collection, BTreeSet<String>>,
     /// The groups in which some object may be under the wrong plural.
     guessed_groups: HashSet<String>,
+    /// What each collection's admitted objects are packed against.
+    samples: HashMap<Collection, Sample>,
     being_tried: Collection,
     watches: Vec<Read>,
     /// What the watches have yet to hear of.
@@ -37,29 +40,29 @@ pub(super) struct World<'a> {
 pub(super) enum Entry<'a> {
     /// It was supplied. Most are never read, so its stored form is worked out when it is.
     Supplied(Manifest<'a>),
-    /// It was admitted, and this is its JSON.
-    Admitted(Box<str>),
+    /// It was admitted.
+    Admitted(Packed),
 }
 
 impl Key {
     fn collection(&self) -> Collection {
-        (self.group.clone(), self.plural.clone())
+        (self.group().into(), self.plural().into())
     }
 
     /// The first key that `read` can find.
     fn first_of(read: &Read) -> Self {
-        Self {
-            group: split_api_version(&read.api_version).0.into(),
-            plural: read.plural.clone(),
-            namespace: read.namespace.clone().unwrap_or_default(),
-            name: read.name.clone().unwrap_or_default(),
-        }
+        Self::of(
+            split_api_version(&read.api_version).0,
+            &read.plural,
+            read.namespace.as_deref().unwrap_or_default(),
+            read.name.as_deref().unwrap_or_default(),
+        )
     }
 
     fn is_in(&self, read: &Read) -> bool {
-        let fits = |asked: &Option<String>, own| asked.as_ref().is_none_or(|it| it == own);
-        (self.group == split_api_version(&read.api_version).0 && self.plural == read.plural)
-            && (fits(&read.namespace, &self.namespace) && fits(&read.name, &self.name))
+        let fits = |asked: &Option<String>, own| asked.as_deref().is_none_or(|it| it == own);
+        (self.group() == split_api_version(&read.api_version).0 && self.plural() == read.plural)
+            && (fits(&read.namespace, self.namespace()) && fits(&read.name, self.name()))
     }
 }
 
@@ -75,6 +78,7 @@ impl<'a> World<'a> {
             complete: HashSet::new(),
             versions: HashMap::new(),
             guessed_groups: HashSet::new(),
+            samples: HashMap::new(),
             being_tried: Collection::default(),
             watches: Vec::new(),
             changes: Vec::new(),
@@ -82,9 +86,9 @@ impl<'a> World<'a> {
     }
 
     /// Adds an object that is there from the start.
-    pub fn supply(&mut self, manifest: Manifest<'a>) {
+    pub fn supply(&mut self, key: Key, manifest: Manifest<'a>) {
         let target = manifest.target.clone();
-        self.put(manifest.key(), &target, Some(Entry::Supplied(manifest)));
+        self.put(key, &target, Some(Entry::Supplied(manifest)));
     }
 
     /// Declares that the collection of `key` holds nothing that was not supplied.
@@ -93,9 +97,9 @@ impl<'a> World<'a> {
     }
 
     /// Takes note of an object that is yet to be tried.
-    pub fn expect(&mut self, manifest: Manifest<'a>) {
-        self.note_version(&manifest.key(), &manifest.target);
-        self.upcoming.entry(manifest.key()).or_insert(manifest);
+    pub fn expect(&mut self, key: Key, manifest: Manifest<'a>) {
+        self.note_version(&key, &manifest.target);
+        self.upcoming.entry(key).or_insert(manifest);
     }
 
     /// Takes note that the object at `key` is being tried now.
@@ -112,6 +116,13 @@ impl<'a> World<'a> {
     /// Whether [`Self::doubt`] was told of `key`.
     pub fn is_in_doubt(&self, key: &Key) -> bool {
         self.unsure.contains(key)
+    }
+
+    /// The entry for an admitted `object` of the same kind as `key`.
+    pub fn admitted(&mut self, key: &Key, object: &Value) -> Entry<'a> {
+        let text = object.to_string();
+        let sample = self.samples.entry(key.collection());
+        Entry::Admitted(sample.or_insert_with(|| Sample::new(&text)).pack(&text))
     }
 
     /// Adds, replaces or removes the object at `key`, and gives what was there.
@@ -137,16 +148,16 @@ impl<'a> World<'a> {
         let versions = self.versions.entry(key.collection()).or_default();
         versions.insert(target.resource.object_api_version.clone());
         if target.plural_is_guessed || target.scope_is_guessed {
-            self.guessed_groups.insert(key.group.clone());
+            self.guessed_groups.insert(key.group().into());
         }
     }
 
     fn tell_watches(&mut self, key: &Key, target: &Target, entry: Option<&Entry>) {
         let place = Read {
             api_version: target.resource.object_api_version.clone(),
-            plural: key.plural.clone(),
-            namespace: Some(key.namespace.clone()),
-            name: Some(key.name.clone()),
+            plural: key.plural().into(),
+            namespace: Some(key.namespace().into()),
+            name: Some(key.name().into()),
             is_watch: false,
         };
         if self.watches.iter().any(|watch| watch.covers(&place)) {
@@ -166,7 +177,7 @@ impl<'a> World<'a> {
     fn text(&self, entry: &Entry) -> String {
         match entry {
             Entry::Supplied(manifest) => manifest.as_stored(self).to_string(),
-            Entry::Admitted(text) => text.to_string(),
+            Entry::Admitted(packed) => packed.text(),
         }
     }
 
@@ -174,7 +185,7 @@ impl<'a> World<'a> {
     pub fn stored(&self, key: &Key) -> Option<Value> {
         match self.held.get(key)? {
             Entry::Supplied(manifest) => Some(manifest.as_stored(self)),
-            Entry::Admitted(text) => serde_json::from_str(text).ok(),
+            Entry::Admitted(packed) => serde_json::from_str(&packed.text()).ok(),
         }
     }
 
@@ -225,8 +236,11 @@ impl<'a> World<'a> {
             let is_complete = self.is_whole || self.complete.contains(&first.collection());
             if !is_found && !is_complete {
                 Some("; supply that with --with, or add --whole-cluster if there is none".into())
-            } else if !is_found && self.guessed_groups.contains(&first.group) {
-                Some(format!("; supply the CRDs of {} with --with", first.group))
+            } else if !is_found && self.guessed_groups.contains(first.group()) {
+                Some(format!(
+                    "; supply the CRDs of {} with --with",
+                    first.group()
+                ))
             } else {
                 None
             }
@@ -242,7 +256,7 @@ impl<'a> World<'a> {
             .next()
             .filter(|it| it.is_in(read))
         {
-            let name = &key.name;
+            let name = key.name();
             return Some(format!(
                 ", and the verdict on {name} is undetermined; settle that first"
             ));

@@ -51,13 +51,8 @@ impl<'a> Trial<'a> {
             let given = Given::Json(request.object.clone());
             return Ok((request, given));
         }
-        let manifest = Manifest::new(
-            object.clone(),
-            self.kinds,
-            self.shape.namespace.as_deref(),
-            draw,
-        )
-        .map_err(|error| fault_at("kind", format!("{error:#}")))?;
+        let manifest = (self.manifests.of(object.clone(), draw))
+            .map_err(|error| fault_at("kind", format!("{error:#}")))?;
         let key = manifest.key();
         self.world.begin(&key);
         let (new, faults) = manifest.decoded();
@@ -74,7 +69,7 @@ impl<'a> Trial<'a> {
             .unwrap_or_else(|| earlier.map_or(Operation::Create, |_| Operation::Update));
         let needs_no_name = resource.operations == [Operation::Create]
             || (operation == Operation::Create && new["metadata"]["generateName"].is_string());
-        if key.name.is_empty() && !needs_no_name {
+        if key.name().is_empty() && !needs_no_name {
             return Err(fault_at(
                 "metadata",
                 "metadata.name is not set; add it".into(),
@@ -98,8 +93,8 @@ impl<'a> Trial<'a> {
         let request = Request {
             attributes: Attributes::new(
                 resource,
-                &key.namespace,
-                &key.name,
+                key.namespace(),
+                key.name(),
                 operation,
                 &self.shape.user,
             ),

@@ -13,11 +13,11 @@ use super::apiserver::Draw;
 use super::chain::Chain;
 use super::decision::{Decision, Finding, Given, Verdict};
 use super::kinds::Kinds;
-use super::manifest::{Key, Manifest, mark_stored};
+use super::manifest::{Key, Manifest, Manifests, mark_stored};
 use super::request::{Origin, Request};
 use super::review::User;
 use super::server::Server;
-use super::world::{Entry, World};
+use super::world::World;
 use crate::input::Object;
 use crate::model::blueprint::Blueprint;
 use crate::model::exemption::OwnNames;
@@ -67,6 +67,7 @@ pub struct Webhooks<'a> {
 pub struct Trial<'a> {
     kinds: &'a Kinds<'a>,
     shape: &'a Shape,
+    manifests: Manifests<'a>,
     chain: Chain<'a>,
     world: World<'a>,
     queue: VecDeque<(Rc<Object>, Draw)>,
@@ -87,11 +88,10 @@ impl<'a> Trial<'a> {
     ) -> Result<Self> {
         let mut world = World::new(kinds, inputs.is_whole_cluster);
         let mut draws = (0..).step_by(DRAWS_PER_OBJECT).map(Draw);
-        let manifest =
-            |object, draw| Manifest::new(object, kinds, shape.namespace.as_deref(), draw);
-        let supplied = |(object, draw): (Object, Draw)| -> Result<_> {
+        let mut manifests = Manifests::new(kinds, shape.namespace.as_deref());
+        let mut supplied = |(object, draw): (Object, Draw)| -> Result<_> {
             let source = object.source.clone();
-            let manifest = manifest(Rc::new(object), draw).context(source)?;
+            let manifest = manifests.of(Rc::new(object), draw).context(source)?;
             manifest.check()?;
             Ok(manifest)
         };
@@ -103,31 +103,34 @@ impl<'a> Trial<'a> {
             .zip(&mut draws)
             .collect();
         let mut earlier = HashMap::new();
-        for other in inputs.others.into_iter().zip(&mut draws).map(supplied) {
+        for other in inputs.others.into_iter().zip(&mut draws).map(&mut supplied) {
             let other = other?;
             world.complete(&other.key());
-            world.supply(other);
+            world.supply(other.key(), other);
         }
         for old in inputs.old.into_iter().zip(&mut draws).map(supplied) {
             let old = old?;
             earlier.insert(old.key(), old.clone());
-            world.supply(old);
+            world.supply(old.key(), old);
         }
 
         let (mut seen, mut repeated) = (HashSet::new(), HashSet::new());
+        let mut has_update = false;
         let named = queue.iter().filter(|(object, _)| !object.name().is_empty());
-        for tried in named.flat_map(|(object, draw)| manifest(object.clone(), *draw)) {
+        for tried in named.flat_map(|(object, draw)| manifests.of(object.clone(), *draw)) {
             let exists = tried.object.has_uid() || shape.operation > Some(Operation::Create);
-            if !seen.insert(tried.key()) {
-                repeated.insert(tried.key());
+            let key = tried.key();
+            has_update |= earlier.contains_key(&key);
+            if !seen.insert(key.clone()) {
+                repeated.insert(key);
             } else if !exists {
-                world.expect(tried);
-            } else if !earlier.contains_key(&tried.key()) {
-                world.supply(tried);
+                world.expect(key, tried);
+            } else if !earlier.contains_key(&key) {
+                world.supply(key, tried);
             }
         }
         ensure!(
-            earlier.is_empty() || earlier.keys().any(|key| seen.contains(key)),
+            earlier.is_empty() || has_update,
             "no object in --old is an earlier form of one in -f; give both the same kind, \
              namespace and name"
         );
@@ -146,6 +149,7 @@ impl<'a> Trial<'a> {
         Ok(Self {
             kinds,
             shape,
+            manifests,
             chain,
             world,
             queue,
@@ -204,7 +208,7 @@ impl<'a> Trial<'a> {
         if has_effect && decision.verdict() == Verdict::Allowed {
             let entry = (!request.object.is_null()).then(|| {
                 mark_stored(&target, &mut request.object);
-                Entry::Admitted(request.object.to_string().into())
+                self.world.admitted(&key, &request.object)
             });
             self.world.put(request.key(), &target, entry);
             return Ok(decision);

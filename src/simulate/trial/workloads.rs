@@ -12,7 +12,6 @@ use crate::simulate::apiserver::{self, Child, Draw};
 use crate::simulate::decision::{Decision, Verdict};
 use crate::simulate::request::{Origin, Request};
 use crate::simulate::review::{Attributes, User};
-use crate::simulate::world::Entry;
 
 impl<'a> Trial<'a> {
     /// Tries what the controllers would create from the workload of `parent`, if it is one.
@@ -57,7 +56,7 @@ impl<'a> Trial<'a> {
         let mut decisions = vec![self.chain.admit(&mut request, &mut self.world)?];
         if decisions[0].verdict() == Verdict::Allowed && !target.resource.is("", "pods") {
             // A Pod's handler may look its owner up. Later objects do not see it: controllers lag.
-            let entry = Entry::Admitted(request.object.to_string().into());
+            let entry = self.world.admitted(&key, &request.object);
             self.world.put(request.key(), &target, Some(entry));
             decisions.extend(self.follow(&request)?);
             self.world.put(request.key(), &target, None);

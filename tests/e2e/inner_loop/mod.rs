@@ -7,7 +7,10 @@ mod controllers;
 mod dev;
 mod differential;
 mod fidelity;
+mod hanging;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod memory;
 mod running;
 mod signals;
 mod verdicts;

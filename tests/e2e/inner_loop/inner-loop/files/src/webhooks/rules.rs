@@ -61,6 +61,11 @@ pub async fn pods(pod: &Pod, request: &Request<Pod>, state: &State) -> Verdict {
             println!("printed {note}");
             Err(deny(note))
         }
+        Some("hang") => {
+            eprintln!("hanging in process {}.", std::process::id());
+            std::thread::sleep(std::time::Duration::from_secs(600));
+            Ok(allow())
+        }
         Some("panic") => panic!("as asked"),
         Some("exit") => std::process::exit(7),
         _ => Ok(allow()),
