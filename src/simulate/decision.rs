@@ -159,6 +159,7 @@ impl<'a> Finding<'a> {
                 manifest["data"] = before["data"].clone();
             }
             merge::carry_over(before, after, &mut manifest);
+            merge::carry_mounted_volumes(after, &mut manifest);
         }
         Some(manifest)
     }

@@ -3,9 +3,11 @@
 //! A manifest and the stored object differ by what the cluster filled in. A webhook's change to the
 //! stored form is shown on the manifest, and a change to the manifest is applied to the stored form.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::{Map, Value};
+
+use super::apiserver::edit::Edit;
 
 /// Makes in `manifest` the change from `before` to `after`, and copies nothing that did not change.
 pub(super) fn carry_over(before: &Value, after: &Value, manifest: &mut Value) {
@@ -40,6 +42,18 @@ pub(super) fn carry_over(before: &Value, after: &Value, manifest: &mut Value) {
             *manifest = items.collect();
         }
         _ => *manifest = after.clone(),
+    }
+}
+
+/// Copies the volumes of `pod` that `manifest` mounts but lacks. An injector may give its container
+/// the token volume that the cluster added, which would have another name the next time.
+pub(super) fn carry_mounted_volumes(pod: &Value, manifest: &mut Value) {
+    let names = |pattern| HashSet::<_>::from_iter(manifest.all(pattern));
+    let mounted = names("spec.initContainers|containers.*.volumeMounts.*.name");
+    let lacking = &mounted - &names("spec.volumes.*.name");
+    let volumes = pod.list("spec.volumes").iter();
+    for volume in Vec::from_iter(volumes.filter(|it| lacking.contains(&it["name"]))) {
+        manifest.push("spec.volumes", volume.clone());
     }
 }
 
@@ -156,6 +170,19 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_volume_that_the_cluster_added_comes_along_once_it_is_mounted() {
+        let pod =
+            json!({"spec": {"volumes": [{"name": "own"}, {"name": "token"}, {"name": "other"}]}});
+        let mut manifest = json!({"spec": {
+            "containers": [{"volumeMounts": [{"name": "own"}, {"name": "token"}]}],
+            "volumes": [{"name": "own"}],
+        }});
+        carry_mounted_volumes(&pod, &mut manifest);
+        let expected = json!([{"name": "own"}, {"name": "token"}]);
+        assert_eq!(manifest["spec"]["volumes"], expected);
+    }
 
     #[test]
     fn a_webhooks_change_reaches_the_manifest_without_the_defaults() {

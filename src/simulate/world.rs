@@ -181,6 +181,11 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Whether there is an object at `key`.
+    pub fn holds(&self, key: &Key) -> bool {
+        self.held.contains_key(key)
+    }
+
     /// The object at `key`, if it is held.
     pub fn stored(&self, key: &Key) -> Option<Value> {
         match self.held.get(key)? {
@@ -231,8 +236,8 @@ impl<'a> World<'a> {
     pub fn gap(&self, read: &Read) -> Option<String> {
         self.doubt_about(read).or_else(|| {
             let first = Key::first_of(read);
-            let is_found = read.name.is_some()
-                && (self.held.contains_key(&first) || self.upcoming(&first).is_some());
+            let is_found =
+                read.name.is_some() && (self.holds(&first) || self.upcoming(&first).is_some());
             let is_complete = self.is_whole || self.complete.contains(&first.collection());
             if !is_found && !is_complete {
                 Some("; supply that with --with, or add --whole-cluster if there is none".into())

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-pub(super) trait Edit {
+pub trait Edit {
     /// The value at `path`, or `null`.
     fn at(&self, path: &str) -> &Value;
     /// Everything that `pattern` matches.

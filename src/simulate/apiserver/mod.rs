@@ -4,7 +4,7 @@ mod controllers;
 mod decode;
 mod defaults;
 mod draw;
-mod edit;
+pub(super) mod edit;
 mod plugins;
 mod strategies;
 #[cfg(test)]

@@ -141,7 +141,8 @@ impl<'a> Trial<'a> {
 
 /// The `stored` object after `kubectl apply` of `new`, where `earlier` was applied before.
 fn updated(stored: &Value, earlier: &Manifest, new: &Manifest) -> Value {
-    let noted = text(&stored["metadata"]["annotations"][LAST_APPLIED]);
+    let earlier = earlier.as_sent();
+    let noted = text(&earlier["metadata"]["annotations"][LAST_APPLIED]);
     // A manifest with a `uid` is an edited copy of the stored object, and so replaces all of it.
     let noted = serde_json::from_str(noted)
         .ok()
@@ -152,7 +153,7 @@ fn updated(stored: &Value, earlier: &Manifest, new: &Manifest) -> Value {
         Lists::Replaced
     };
     let mut object = stored.clone();
-    let earlier = noted.unwrap_or_else(|| earlier.as_sent());
+    let earlier = noted.unwrap_or(earlier);
     merge::apply(&earlier, &new.as_sent(), &mut object, lists);
     new.target.decode(&mut object);
     new.target.apply_defaults(&mut object);

@@ -177,8 +177,7 @@ impl<'a> Trial<'a> {
             self.earlier.insert(manifest.key(), manifest.clone());
         }
         // In a dump, a ReplicaSet's Pods are shown under the Deployment that owns it.
-        let is_owned =
-            request.origin == Origin::Cluster && workloads::has_workload_owner(&request.object);
+        let is_owned = request.origin == Origin::Cluster && self.has_owner_of(&request);
         let descendants = match given {
             Given::Manifest(_) if is_allowed && !is_owned => self.follow(&request)?,
             _ => Vec::new(),

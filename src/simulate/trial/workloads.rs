@@ -10,6 +10,7 @@ use crate::input::{labels, text};
 use crate::model::rule::Operation;
 use crate::simulate::apiserver::{self, Child, Draw};
 use crate::simulate::decision::{Decision, Verdict};
+use crate::simulate::manifest::Key;
 use crate::simulate::request::{Origin, Request};
 use crate::simulate::review::{Attributes, User};
 
@@ -64,10 +65,19 @@ impl<'a> Trial<'a> {
         self.world.put(key, &target, set_aside);
         Ok(decisions)
     }
-}
 
-pub(super) fn has_workload_owner(object: &Value) -> bool {
-    let owners = object["metadata"]["ownerReferences"].as_array();
-    (owners.into_iter().flatten())
-        .any(|it| it["controller"] == true && matches!(text(&it["kind"]), "Deployment" | "CronJob"))
+    /// Whether the input has the Deployment or CronJob that made the workload of `request`.
+    pub(super) fn has_owner_of(&self, request: &Request) -> bool {
+        let owners = request.object["metadata"]["ownerReferences"].as_array();
+        let mut controllers = (owners.into_iter().flatten()).filter(|it| it["controller"] == true);
+        controllers.any(|owner| {
+            let (group, plural) = match text(&owner["kind"]) {
+                "Deployment" => ("apps", "deployments"),
+                "CronJob" => ("batch", "cronjobs"),
+                _ => return false,
+            };
+            let (namespace, name) = (&request.attributes.namespace, text(&owner["name"]));
+            self.world.holds(&Key::of(group, plural, namespace, name))
+        })
+    }
 }

@@ -227,6 +227,33 @@ fn the_namespace_flag_is_for_objects_that_name_none() {
 }
 
 #[test]
+fn a_dumped_replica_set_is_followed_unless_its_deployment_is_there() {
+    let mut owner = deployment_of(json!({"rule": "volumes"}));
+    owner["metadata"]["uid"] = "1".into();
+    let mut set = owner.clone();
+    set["kind"] = "ReplicaSet".into();
+    set["metadata"]["ownerReferences"] = json!([
+        {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "1", "controller": true},
+    ]);
+    assert_eq!(verdicts("", &[set.clone(), owner]), "allowed denied");
+    assert_eq!(verdicts("", &[set]), "denied");
+}
+
+#[test]
+fn an_update_removes_what_only_the_manifest_before_it_had() {
+    let mut stored = pod_to("describe");
+    stored["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
+        pod_to("describe").to_string().into();
+    stored["metadata"]["uid"] = "1".into();
+    let mut relabelled = pod_to("describe");
+    relabelled["metadata"]["labels"]["new"] = "".into();
+    let plain = pod_to("describe");
+    let found = findings("", &[stored, relabelled, plain.clone(), plain]);
+    assert_contains(&found[2].to_string(), "old labels: Some(2)");
+    assert_contains(&found[3].to_string(), "old labels: Some(1)");
+}
+
+#[test]
 fn the_same_object_twice_is_a_creation_and_an_update() {
     let mut relabelled = pod_to("describe");
     relabelled["metadata"]["labels"]["new"] = "".into();
