@@ -37,7 +37,7 @@ impl Hanging {
             kb_rs.ensure_running().unwrap();
             match find_server(kb_rs.log()) {
                 Some(server) => break server,
-                None => std::thread::sleep(Duration::from_millis(100)),
+                None => std::thread::sleep(Duration::from_millis(300)),
             }
         };
         Self {
