@@ -165,7 +165,7 @@ fn a_project_without_a_copy_builds_its_image_from_a_git_repository() {
         git -c tag.gpgsign=false tag "v$2""#;
     let date = "2020-01-01T00:00:00Z";
     run(
-        command(&repository(), "bash -euc")
+        command(repository(), "bash -euc")
             .arg(publish)
             .args([repository(), &origin])
             .arg(kb_rs::VERSION)
