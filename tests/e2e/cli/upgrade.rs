@@ -210,7 +210,16 @@ fn the_projects_of_every_release_open_whole() {
         };
         let (code, webhooks) = (users_code(&project), project.webhooks());
         project.ok("kb-rs update");
-        assert_eq!((users_code(&project), project.webhooks()), (code, webhooks));
+        assert_eq!(users_code(&project), code);
+        let mut updated = project.webhooks();
+        // A `--workloads` webhook gains rules as kb-rs learns of more ways to change a Pod.
+        for (new, old) in updated.iter_mut().zip(&webhooks) {
+            if old["name"].as_str().unwrap().contains("-workloads-") {
+                let rules = new["rules"].as_array_mut().unwrap();
+                rules.retain(|rule| crate::support::items(&old["rules"]).contains(rule));
+            }
+        }
+        assert_eq!(updated, webhooks);
         assert_contains(&project.read("config/manager/manager.yaml"), "replicas: 3");
         project.ok("kb-rs delete webhook --kind Secret");
         project.share_builds();
