@@ -71,6 +71,7 @@ pub(crate) struct Exhausted;
 
 impl Reservation {
     /// The most that it could draw, were it alone.
+    #[cfg(feature = "conversion")]
     pub(crate) fn ceiling(&self) -> usize {
         self.pool.capacity()
     }
