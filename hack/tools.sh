@@ -18,6 +18,7 @@ helm kubernetes-helm>=4
 actionlint actionlint
 shellcheck shellcheck
 strace strace
+xmllint libxml2
 buildah buildah
 buildah netavark
 LIST

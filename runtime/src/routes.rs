@@ -29,6 +29,7 @@ pub struct Routes<S> {
     #[cfg(feature = "conversion")]
     pub(crate) conversions: Vec<Declare>,
     pub(crate) definitions: Vec<Definition>,
+    pub(crate) description: &'static str,
     decode_settings: Option<DecodeSettings>,
     state: PhantomData<fn(&S)>,
 }
@@ -40,6 +41,7 @@ impl<S> Default for Routes<S> {
             #[cfg(feature = "conversion")]
             conversions: Vec::new(),
             definitions: Vec::new(),
+            description: "",
             decode_settings: None,
             state: PhantomData,
         }
@@ -50,6 +52,12 @@ impl<S: Send + Sync + 'static> Routes<S> {
     /// No routes.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Has `--describe` print `json`, which tells `kb-rs try --server` what the markers say.
+    pub fn described(mut self, json: &'static str) -> Self {
+        self.description = json;
+        self
     }
 
     /// Serves a handler that may edit its object.

@@ -8,6 +8,7 @@ mod delete_webhook;
 mod deploy;
 mod dev;
 mod edit;
+mod findings;
 mod generate;
 mod init;
 mod list;
@@ -18,6 +19,7 @@ mod summary;
 mod try_manifests;
 mod undeploy;
 mod update;
+mod webhooks;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

@@ -1,19 +1,16 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::Conclusion;
-use crate::console::Progress;
-use crate::input::{self, Depth, STDIN};
+use super::findings::{Format, Printer};
+use super::webhooks::WebhookFlags;
+use crate::input::{self, Depth, Gathered, STDIN, Search};
 use crate::model::names::Label;
 use crate::model::rule::Operation;
-use crate::project::policy::PolicyFile;
-use crate::project::{Project, cargo, crds, generate};
-use crate::simulate::report::{self, Detail, Tally};
-use crate::simulate::{Inputs, Kinds, Shape, Trial, User, Verdict, Webhooks};
-use crate::yaml;
+use crate::simulate::report::Detail;
+use crate::simulate::{Finding, Inputs, Kinds, Shape, Trial, User, Verdict};
 
 /// Run manifests through the webhooks, with no cluster
 #[derive(Args)]
@@ -24,23 +21,29 @@ Kubernetes' own validation is not applied; `kb-rs dev` applies it.
 Example:
   kb-rs try -f deployment.yaml
   kb-rs try -f new.yaml --old stored.yaml --as alice --with namespaces.yaml
+  kb-rs try --server ./hooks -R -f . -o github
   kubectl get ns,deploy -A -o yaml | kb-rs try -q -f -
 
 Exit status: 0 all are allowed; 1 some are denied or invalid; 2 some are undetermined, or an error."
 )]
 pub struct Try {
     /// A YAML or JSON file of objects or AdmissionReviews, a folder of such files, or - for stdin
-    #[arg(short, long, value_name = "PATH", required = true, num_args = 1..)]
+    #[arg(short, long, value_name = "PATH", required_unless_present = "kustomize", num_args = 1..)]
     filename: Vec<PathBuf>,
+    /// A folder with a kustomization, to try as it is rendered
+    #[arg(short, long, value_name = "DIR")]
+    kustomize: Vec<PathBuf>,
+    /// What to leave out of folders, as in .gitignore; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
     /// Look in subfolders too
     #[arg(short = 'R', long)]
     recursive: bool,
     /// Other objects in the cluster: Namespaces, CRDs, and all objects of each kind that handlers read
     #[arg(long, value_name = "PATH", num_args = 1..)]
     with: Vec<PathBuf>,
-    /// The policy file [default: config/default/policy.yaml]
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
+    #[command(flatten)]
+    webhooks: WebhookFlags,
     /// The input is the whole cluster: an object that is not in it does not exist
     #[arg(long)]
     whole_cluster: bool,
@@ -62,6 +65,9 @@ pub struct Try {
     /// The form of the output
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
+    /// Exit with 1 if there is a warning
+    #[arg(long)]
+    warnings_as_errors: bool,
     /// Also say why each other webhook does not match
     #[arg(short, long)]
     verbose: bool,
@@ -77,16 +83,6 @@ enum Verb {
     Delete,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    /// A report
-    Text,
-    /// The admitted objects, with problems on stderr
-    Yaml,
-    /// The report and the objects, for scripts
-    Json,
-}
-
 impl Try {
     pub fn run(self) -> Result<Conclusion> {
         self.check_flags()?;
@@ -96,86 +92,70 @@ impl Try {
         } else {
             Depth::Folder
         };
-        let objects = input::read(&self.filename, depth)?;
-        let (old, with) = (
+        let gathered = self.gather(depth)?;
+        let (old, others) = (
             input::read(&self.old, depth)?,
             input::read(&self.with, depth)?,
         );
-        ensure!(
-            !objects.is_empty(),
-            "there are no objects in the input; give -f a manifest"
-        );
 
-        let (root, own_names, blueprint) = {
-            let project = Project::find_current()?;
-            let blueprint = generate::refresh(&project)?;
-            let placement = generate::placement(&project.plan(), &project.settings)?;
-            let own_names = blueprint.installed_names(&project.settings, &placement);
-            (project.root, own_names, blueprint)
-        };
-        let binary = cargo::build(&root)?;
-        generate::refresh_crds(&Project::open(&root)?, &blueprint, &binary)?;
-        let policy_file = PolicyFile::choose(self.policy.as_deref(), &root)?;
-        let policy = policy_file.check(&blueprint, || Ok(binary.clone()))?;
-        let blueprint = blueprint.relaxed_by(&policy);
-        let kinds = Kinds::new(&blueprint, crds::read(&root)?.iter().chain(&with), &objects)?;
-        let webhooks = Webhooks {
-            blueprint: &blueprint,
-            own_names: &own_names,
-            binary: &binary,
-            policy: &policy,
-            policy_text: &policy_file.text,
-        };
-        let (shape, count) = (self.shape(), objects.len());
+        let built = self.webhooks.build()?;
+        let webhooks = built.under(&self.webhooks.policy(&built)?)?;
+        let kinds = Kinds::new(
+            &webhooks.blueprint,
+            built.crds.iter().chain(&others),
+            &gathered.objects,
+        )?;
+        let (shape, count) = (self.shape(), gathered.objects.len());
         let inputs = Inputs {
-            tried: objects,
+            tried: gathered.objects,
             old,
-            others: with,
+            others,
             is_whole_cluster: self.whole_cluster,
         };
-        let tally = self.report(Trial::start(&webhooks, &kinds, &shape, inputs)?, count)?;
+        let mut trial = Trial::start(&webhooks, &kinds, &shape, inputs)?;
+        let mut printer = Printer::new(self.output, self.detail(), self.warnings_as_errors, count);
+        for (place, fault) in gathered.broken {
+            printer.add(&Finding::unreadable(place, fault))?;
+        }
+        while let Some(finding) = trial.try_next()? {
+            printer.add(&finding)?;
+        }
+        // What the server printed last comes before the summary.
+        drop(trial);
+        let tally = printer.finish(gathered.skipped)?;
+        let is_refused = tally.count(Verdict::Denied) + tally.count(Verdict::Invalid) > 0;
         Ok(if tally.count(Verdict::Undetermined) > 0 {
             Conclusion::Status(2)
-        } else if tally.count(Verdict::Denied) + tally.count(Verdict::Invalid) > 0 {
+        } else if is_refused || (self.warnings_as_errors && tally.warned() > 0) {
             Conclusion::No
         } else {
             Conclusion::Done
         })
     }
 
-    /// Writes each of the `count` findings as it comes, so that none is kept.
-    fn report(&self, mut trial: Trial, count: usize) -> Result<Tally> {
-        let (detail, mut tally) = (self.detail(), Tally::default());
-        let mut progress = Progress::new("trying", count as u64);
-        let mut before_item = "{\n  \"objects\": [\n    ";
-        while let Some(finding) = trial.try_next()? {
-            tally.add(&finding);
-            let text = match self.output {
-                Format::Json => {
-                    let item = serde_json::to_string_pretty(&report::as_json(&finding, detail))?;
-                    let before = std::mem::replace(&mut before_item, ",\n    ");
-                    format!("{before}{}", item.replace('\n', "\n    "))
-                }
-                Format::Text | Format::Yaml => report::describe(&finding, detail),
-            };
-            if !text.is_empty() || self.output == Format::Yaml {
-                progress.clear();
-                self.tell(&text)?;
+    fn gather(&self, depth: Depth) -> Result<Gathered> {
+        let search = Search {
+            depth,
+            excluded: &self.exclude,
+            namespace: self.namespace.as_deref(),
+        };
+        let mut gathered = Gathered::default();
+        (self.filename.iter()).try_for_each(|path| gathered.add(path, &search))?;
+        (self.kustomize.iter()).try_for_each(|folder| gathered.add_kustomization(folder))?;
+        // With nothing to try, only a CI system has a use for a report.
+        match gathered
+            .broken
+            .first()
+            .filter(|_| gathered.objects.is_empty())
+        {
+            Some((_, fault)) if matches!(self.output, Format::Text | Format::Yaml) => {
+                bail!("{fault}")
             }
-            if self.output == Format::Yaml {
-                std::io::stdout().write_all(yaml::write_all(finding.admitted())?.as_bytes())?;
+            None if gathered.objects.is_empty() => {
+                bail!("there are no objects in the input; give -f a manifest")
             }
-            progress.advance(1);
+            _ => Ok(gathered),
         }
-        drop((trial, progress));
-        self.tell(&match self.output {
-            Format::Json => {
-                let summary = format!("{:#}", tally.as_json()).replace('\n', "\n  ");
-                format!("\n  ],\n  \"summary\": {summary}\n}}\n")
-            }
-            Format::Text | Format::Yaml => tally.to_string(),
-        })?;
-        Ok(tally)
     }
 
     fn check_flags(&self) -> Result<()> {
@@ -210,15 +190,6 @@ impl Try {
             Detail::Problems
         } else {
             Detail::Calls
-        }
-    }
-
-    /// Writes part of the report, which is the result unless the objects are.
-    fn tell(&self, text: &str) -> std::io::Result<()> {
-        match self.output {
-            Format::Yaml => anstream::stderr().write_all(text.as_bytes()),
-            Format::Json => std::io::stdout().write_all(text.as_bytes()),
-            Format::Text => anstream::stdout().write_all(text.as_bytes()),
         }
     }
 }

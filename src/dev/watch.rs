@@ -9,6 +9,7 @@ use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Wa
 
 use crate::markers::MODULE_LISTS;
 use crate::project::settings_file;
+use crate::render::description;
 use crate::stop::TICK;
 
 /// The files beside `src` that a build depends on.
@@ -66,5 +67,9 @@ fn is_source(path: &Path) -> bool {
     let is_among = |paths: &[&str]| paths.iter().any(|listed| path == Path::new(listed));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_scratch = name.starts_with(['.', '#']) || name.ends_with('~');
-    is_among(&AT_THE_ROOT) || (path.starts_with("src") && !is_scratch && !is_among(&MODULE_LISTS))
+    is_among(&AT_THE_ROOT)
+        || (path.starts_with("src")
+            && !is_scratch
+            && !is_among(&MODULE_LISTS)
+            && !is_among(&[description::PATH]))
 }

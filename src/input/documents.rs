@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::json::{self, Slice};
-use super::object::{Header, Object, Sheet};
+use super::object::{Header, Object, Origin, Sheet};
 use crate::console::Progress;
 use crate::text::read_from;
 use crate::yaml::{self, Fault, Transcript};
@@ -18,17 +18,42 @@ use crate::yaml::{self, Fault, Transcript};
 /// The documents of a YAML or JSON file of up to `limit` bytes, each `List` replaced by its items.
 /// Some may be no Kubernetes objects.
 pub fn read_unchecked(path: &Path, limit: usize) -> Result<Vec<Object>> {
+    read(open(path)?, &path.display().to_string(), limit)
+}
+
+pub(super) fn open(path: &Path) -> Result<File> {
     let name = path.display().to_string();
     ensure!(
         !name.contains("://"),
         "{name} is a URL, and kb-rs uses no network; download it first"
     );
-    let file =
-        File::open(path).map_err(|error| anyhow!("cannot read {name}: {error}; check the path"))?;
-    read(file, &name, limit)
+    File::open(path).map_err(|error| anyhow!("cannot read {name}: {error}; check the path"))
 }
 
 pub(super) fn read(source: impl Read, name: &str, limit: usize) -> Result<Vec<Object>> {
+    read_sheet(source, name, limit, false)
+}
+
+/// What a tool has rendered from the file `name`.
+pub(super) fn read_rendered(output: &[u8], name: &str) -> Result<Vec<Object>> {
+    read_sheet(output, name, super::MAX_SIZE, true)
+}
+
+/// Each `# Source:` comment of Helm's, after its line.
+fn templates(text: &str) -> Vec<(usize, String)> {
+    let lines = (1..).zip(text.lines());
+    (lines.filter_map(|(number, line)| {
+        Some((number, line.strip_prefix("# Source: ")?.trim().into()))
+    }))
+    .collect()
+}
+
+fn read_sheet(
+    source: impl Read,
+    name: &str,
+    limit: usize,
+    is_rendered: bool,
+) -> Result<Vec<Object>> {
     // PowerShell's `>` writes UTF-16, which kubectl reads too.
     let decoded = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -36,11 +61,13 @@ pub(super) fn read(source: impl Read, name: &str, limit: usize) -> Result<Vec<Ob
         .build(source);
     let text = read_from(decoded, name, limit)?;
     let transcript = transcribe(&text, name).map_err(|fault| explain(name, &text, fault))?;
+    let templates = templates(&text);
     drop(text);
 
     let sheet = Arc::new(Sheet {
         name: name.to_owned(),
         transcript,
+        is_rendered,
     });
     let json = &sheet.transcript.json;
     let mut found = Found {
@@ -49,11 +76,20 @@ pub(super) fn read(source: impl Read, name: &str, limit: usize) -> Result<Vec<Ob
         objects: Vec::new(),
     };
     for document in Slice::of(json, 0..json.len()).elements() {
-        found.add(document, None);
+        // What `helm template` prints first for a chart from a registry.
+        if !matches!(document.fields(["Pulled", "kind"]), [Some(_), None]) {
+            found.add(document, None);
+        }
     }
     let mut objects = found.objects;
     if let [only] = &mut objects[..] {
         only.source = name.to_owned();
+    }
+    for object in objects.iter_mut().filter(|_| !templates.is_empty()) {
+        let above = templates.partition_point(|(line, _)| *line < object.line(""));
+        if let Some((_, path)) = templates[..above].last() {
+            object.set_origin(Origin::Template(path.clone()));
+        }
     }
     Ok(objects)
 }
@@ -135,6 +171,7 @@ impl Found<'_> {
                 sheet: self.sheet.clone(),
                 range: value.range(),
                 header,
+                origin: None,
                 name: name.into(),
             });
         }

@@ -3,21 +3,24 @@
 mod documents;
 mod json;
 mod object;
+mod rendered;
+mod repository;
 #[cfg(test)]
 mod tests;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 pub use documents::read_unchecked;
 pub use object::{Object, Place, labels, text};
+pub use repository::{Gathered, Search};
 use serde_json::Value;
 use walkdir::WalkDir;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
+const STDIN_NAME: &str = "standard input";
 const MAX_SIZE: usize = 256 * crate::text::MIB;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -30,41 +33,34 @@ pub enum Depth {
     Tree,
 }
 
-/// The objects in `paths`, in order, with each `List` replaced by its items.
+/// The objects in `paths`, in order, with each `List` replaced by its items. Unlike a
+/// [`Gathered`], it stops at one that is broken.
 pub fn read(paths: &[PathBuf], depth: Depth) -> Result<Vec<Object>> {
-    let mut objects = Vec::new();
-    let mut add = |more: Vec<Object>| {
-        for object in &more {
-            object.check().with_context(|| object.source.clone())?;
-        }
-        if objects.is_empty() {
-            // Spares a copy of a dump's long list.
-            objects = more;
-        } else {
-            objects.extend(more);
-        }
-        anyhow::Ok(())
+    let search = Search {
+        depth,
+        excluded: &[],
+        namespace: None,
     };
-    for path in paths {
-        if path == Path::new(STDIN) {
-            add(documents::read(io::stdin(), "standard input", MAX_SIZE)?)?;
-            continue;
-        }
-        let files = if path.is_dir() {
-            manifests_in(path, depth)?
-        } else {
-            vec![path.to_owned()]
-        };
-        ensure!(
-            !files.is_empty(),
-            "{} holds no .yaml, .yml or .json file; name a file, or add -R to look in subfolders",
-            path.display()
-        );
-        for file in files {
-            add(read_unchecked(&file, MAX_SIZE)?)?;
-        }
+    let mut gathered = Gathered::default();
+    paths
+        .iter()
+        .try_for_each(|path| gathered.add(path, &search))?;
+    match gathered.broken.into_iter().next() {
+        Some((_, fault)) => Err(anyhow!(fault)),
+        None => Ok(gathered.objects),
     }
+}
+
+/// The objects in `text`, which messages call `name`.
+pub fn from_text(name: &str, text: &str) -> Result<Vec<Object>> {
+    let objects = documents::read(text.as_bytes(), name, MAX_SIZE)?;
+    (objects.iter()).try_for_each(|it| it.check().with_context(|| it.source.clone()))?;
     Ok(objects)
+}
+
+fn has_manifest_extension(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    (EXTENSIONS.iter()).any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// The files in `folder` that kubectl would read, by name.
@@ -76,11 +72,7 @@ pub fn manifests_in(folder: &Path, depth: Depth) -> Result<Vec<PathBuf>> {
         Depth::Tree => walk,
     } {
         let entry = entry.with_context(|| format!("cannot list {}", folder.display()))?;
-        let extension = entry.path().extension().unwrap_or_default();
-        let is_manifest = EXTENSIONS
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known));
-        if is_manifest && entry.path().is_file() {
+        if has_manifest_extension(entry.path()) && entry.path().is_file() {
             files.push(entry.into_path());
         }
     }

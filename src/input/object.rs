@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::STDIN_NAME;
 use super::json::Slice;
 use crate::model::selector::Labels;
 use crate::yaml::Transcript;
@@ -16,6 +17,16 @@ use crate::yaml::Transcript;
 pub(super) struct Sheet {
     pub name: String,
     pub transcript: Transcript,
+    /// Whether it is what kustomize or Helm made of the file `name`, whose lines are others.
+    pub is_rendered: bool,
+}
+
+/// What a rendered object was made from.
+pub(super) enum Origin {
+    /// The path of a chart's template.
+    Template(String),
+    /// An object that a kustomization lists.
+    Resource(Object),
 }
 
 /// What many objects of a file have in common.
@@ -38,10 +49,11 @@ pub struct Object {
     pub(super) range: Range<usize>,
     pub(super) header: Arc<Header>,
     pub(super) name: Box<str>,
+    pub(super) origin: Option<Arc<Origin>>,
 }
 
 /// A line of a manifest. It shows as `file:line`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Place {
     /// The path as the user gave it, or `standard input`.
     pub file: String,
@@ -140,6 +152,36 @@ impl Object {
     /// The line of `field`, such as `spec.containers[0].name` or `metadata.labels[a.b/c]`, or of
     /// its deepest ancestor that the manifest has. What an alias brings is on the alias's line.
     pub fn place(&self, field: &str) -> Place {
+        let has_no_file = self.sheet.is_rendered || self.sheet.name == STDIN_NAME;
+        let (file, line) = match self.origin.as_deref() {
+            Some(Origin::Resource(source)) => return source.place(field),
+            Some(Origin::Template(path)) if has_no_file => (path, 1),
+            _ if self.sheet.is_rendered => (&self.sheet.name, 1),
+            _ => (&self.sheet.name, self.line(field)),
+        };
+        Place {
+            file: file.clone(),
+            line,
+        }
+    }
+
+    /// Whether this was rendered apart from `other`, as by another overlay, and so for another cluster.
+    pub fn is_alternative_to(&self, other: &Self) -> bool {
+        self.sheet.is_rendered && !Arc::ptr_eq(&self.sheet, &other.sheet)
+    }
+
+    pub(super) fn set_origin(&mut self, origin: Origin) {
+        if let Origin::Template(path) = &origin {
+            self.source.clone_from(path);
+        }
+        self.origin = Some(Arc::new(origin));
+    }
+
+    pub(super) fn has_metadata(&self) -> bool {
+        matches!(self.slice().fields(["metadata"]), [Some(_)])
+    }
+
+    pub(super) fn line(&self, field: &str) -> usize {
         let (mut value, mut rest) = (self.slice(), field);
         let mut offset = value.offset;
         while let Some((start, child, after)) = step(value, rest) {
@@ -147,10 +189,7 @@ impl Object {
         }
         let lines = &self.sheet.transcript.lines;
         let next = lines.partition_point(|mark| mark.0 as usize <= offset);
-        Place {
-            file: self.sheet.name.clone(),
-            line: lines[next - 1].1 as usize,
-        }
+        lines[next - 1].1 as usize
     }
 
     /// Refuses what is no Kubernetes object at all.
@@ -161,7 +200,7 @@ impl Object {
         );
         ensure!(
             !self.api_version().starts_with("kustomize.config.k8s.io/"),
-            "this is a kustomization; try what it renders, with `kubectl kustomize FOLDER | kb-rs try -f -`"
+            "this is a kustomization; try what it renders, with `-k FOLDER`"
         );
         for (field, value) in [("apiVersion", self.api_version()), ("kind", self.kind())] {
             ensure!(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::catalogue::Resource;
 use super::exemption::{Exemption, OwnNames};
@@ -16,27 +16,32 @@ use crate::shared::policy::{Governed, Mode, Policy};
 /// Where conversions are served.
 pub const CONVERSION_PATH: &str = "/convert";
 
-/// A checked project.
-#[derive(Clone, Debug, Default)]
+/// A checked project. What is serialised is what a built server says of itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Blueprint {
     /// The webhooks in call order: mutators, then validators, each by name.
     pub registrations: Vec<Registration>,
     /// Names that `+kubebuilder:webhookconfiguration` markers give.
+    #[serde(skip)]
     pub configuration_names: BTreeMap<Phase, String>,
     /// What the server's ServiceAccount may do.
+    #[serde(skip)]
     pub roles: Vec<Role>,
     /// The custom resources that `src/api/` has types for.
     pub kinds: Vec<CustomKind>,
     /// One entry for each spoke.
+    #[serde(skip)]
     pub conversions: Vec<Conversion>,
     /// The struct for a policy's settings, as its path from the crate's root.
     pub settings_type: Option<Vec<String>>,
     /// The modules that the generated `mod.rs` files declare, as paths from the crate's root.
+    #[serde(skip)]
     pub modules: BTreeSet<Vec<String>>,
 }
 
 /// A line of the project's source.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Place {
     /// The file, from the project's root.
     pub file: String,
@@ -45,7 +50,8 @@ pub struct Place {
 }
 
 /// A webhook and the handler that answers it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Registration {
     /// Whether it mutates.
     pub phase: Phase,
@@ -54,8 +60,10 @@ pub struct Registration {
     /// The path that the server answers on.
     pub path: String,
     /// The handler's path from the crate's root.
+    #[serde(skip)]
     pub handler: Vec<String>,
     /// The first marker.
+    #[serde(skip)]
     pub place: Place,
     /// What it skips.
     pub exemption: Exemption,
@@ -66,7 +74,8 @@ pub struct Registration {
 }
 
 /// One version of a custom resource that the project has a type for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CustomKind {
     /// Its names and type.
     pub resource: Resource,

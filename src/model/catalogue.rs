@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use super::names::{Group, Kind, Plural, Version};
 use super::rule::Operation;
@@ -28,7 +29,8 @@ pub const WORKLOADS: &[(&str, &str)] = &[
 ];
 
 /// A resource or subresource at one version.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Resource {
     /// The API group.
     pub group: Group,
@@ -49,8 +51,10 @@ pub struct Resource {
     /// The kind of the object in a request, such as `Scale`.
     pub object_kind: String,
     /// The type that decodes the object, if there is one.
+    #[serde(skip)]
     pub rust_type: Option<TypePath>,
     /// kubectl's abbreviations.
+    #[serde(skip)]
     pub short_names: Vec<String>,
 }
 

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::catalogue::{BUILT_IN, Resource};
 use super::names::Label;
@@ -22,7 +22,7 @@ pub const CONDITION_NAMES: [&str; 2] = ["kb-rs-exempt-namespaces", "kb-rs-exempt
 const CRD_GROUP: &str = "apiextensions.k8s.io";
 
 /// What one webhook skips.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exemption {
     /// The project's own namespace and cluster-scoped objects.
     pub own: bool,
@@ -34,6 +34,8 @@ pub struct Exemption {
 }
 
 /// How one kind of manifest spells the names of the project's own things.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct OwnNames {
     /// The namespace, as a selector's value.
     pub namespace: String,

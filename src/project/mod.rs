@@ -2,6 +2,7 @@
 
 pub mod add;
 mod api_module;
+pub mod built;
 pub mod cargo;
 pub mod crds;
 pub mod dependencies;

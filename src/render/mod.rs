@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod crds;
+pub mod description;
 mod guards;
 mod kustomize;
 pub mod manifests;
@@ -34,6 +35,7 @@ pub struct Inputs<'a> {
 /// Every generated file.
 pub fn all(inputs: &Inputs) -> Result<Files> {
     let mut files = routes::files(inputs)?;
+    files.insert(description::PATH.into(), description::file(inputs));
     files.extend(kustomize::files(inputs)?);
     files.extend(crds::files(inputs)?);
     if inputs.settings.helm {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::call::{call, uncalled};
-use super::decision::{Decision, Verdict};
+use super::decision::{Decision, Objection, Verdict};
 use super::matching::{Hook, Match};
 use super::request::Request;
 use super::server::Server;
@@ -24,12 +24,12 @@ pub(super) struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     /// `server` is the one for `webhooks`.
-    pub fn new(webhooks: &Webhooks<'a>, server: Server) -> Result<Self> {
+    pub fn new(webhooks: &'a Webhooks, server: Server) -> Result<Self> {
         let hooks = |phase| {
             let registrations = webhooks.blueprint.registrations.iter();
             registrations
                 .filter(|registration| registration.phase == phase)
-                .map(|registration| Hook::new(registration, webhooks.own_names, webhooks.policy))
+                .map(|registration| Hook::new(registration, webhooks.own_names, &webhooks.policy))
                 .collect::<Result<Vec<_>>>()
         };
         Ok(Self {
@@ -72,7 +72,10 @@ impl<'a> Chain<'a> {
             }
             let before_plugins = is_reinvocation.then(|| request.object.clone());
             if let Err(reason) = request.run_plugins(world) {
-                decision.faults.push(reason);
+                decision.faults.push(Objection {
+                    place: None,
+                    message: reason,
+                });
                 return Ok(());
             }
             if before_plugins.is_some_and(|before| before != request.object) {

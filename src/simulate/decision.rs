@@ -1,19 +1,21 @@
 //! What happened to one request.
 
 use std::fmt;
+use std::rc::Rc;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::manifest::Manifest;
 use super::merge;
+use crate::input::{Object, Place};
 use crate::model::blueprint::Registration;
 use crate::model::rule::Operation;
 
 /// An object of the input that has been through admission, with what would be made from it.
 pub struct Finding<'a> {
-    /// Where it was read.
-    pub(super) source: String,
+    /// The object, or the place of a file that has none because it cannot be read.
+    pub(super) object: Result<Rc<Object>, Place>,
     pub(super) given: Given<'a>,
     pub(super) decision: Decision<'a>,
     /// For a workload, what its controllers would create, down to the Pod.
@@ -34,10 +36,23 @@ pub(super) struct Decision<'a> {
     pub subject: Subject,
     /// What each webhook did, in call order.
     pub calls: Vec<Call<'a>>,
-    /// Why Kubernetes itself refuses, in one line for each reason.
-    pub faults: Vec<String>,
+    pub faults: Vec<Objection>,
     /// What was assumed.
     pub note: Option<String>,
+}
+
+/// A reason for which Kubernetes itself refuses.
+pub(super) struct Objection {
+    /// Its line, if that is known.
+    pub place: Option<Place>,
+    pub message: String,
+}
+
+impl fmt::Display for Objection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.place.iter()).try_for_each(|place| write!(formatter, "{place}: "))?;
+        formatter.write_str(&self.message)
+    }
 }
 
 /// What a request was about.
@@ -134,6 +149,43 @@ impl Decision<'_> {
 }
 
 impl<'a> Finding<'a> {
+    /// For a file that should hold objects, and cannot be read at `place`.
+    pub fn unreadable(place: Place, message: String) -> Self {
+        let subject = Subject {
+            operation: Operation::Create,
+            api_version: String::new(),
+            kind: String::new(),
+            subresource: None,
+            namespace: None,
+            name: String::new(),
+        };
+        Self {
+            object: Err(place),
+            given: Given::Nothing,
+            decision: Decision {
+                faults: vec![Objection {
+                    place: None,
+                    message,
+                }],
+                ..Decision::new(subject)
+            },
+            descendants: Vec::new(),
+        }
+    }
+
+    /// What it is about, such as `CREATE Pod default/web`.
+    pub fn title(&self) -> String {
+        match &self.object {
+            Ok(_) => self.decision.subject.to_string(),
+            Err(_) => "A manifest".into(),
+        }
+    }
+
+    /// Where it was read, such as `app.yaml, object 2`.
+    pub fn source(&self) -> &str {
+        (self.object.as_ref()).map_or_else(|place| &place.file, |object| &object.source)
+    }
+
     /// The object's own decision, and those of its descendants.
     pub(super) fn decisions(&self) -> impl Iterator<Item = &Decision<'a>> {
         [&self.decision].into_iter().chain(&self.descendants)

@@ -77,7 +77,7 @@ impl Server {
         };
         let (namespace, policy) = (
             webhooks.own_names.namespace.clone(),
-            webhooks.policy_text.into(),
+            webhooks.policy_text.clone(),
         );
         server.send(&Order::Start { namespace, policy }, b"");
         // The answer comes once the state is built, so no webhook's timeout pays for that.

@@ -34,6 +34,7 @@ where
         #[cfg(feature = "conversion")]
         conversions: routes.conversions,
         definitions: routes.definitions,
+        description: routes.description,
         new_state: NewState::new(new_state, policy.clone()),
         policy,
     })
@@ -66,6 +67,9 @@ fn run_to_completion(
             "{}",
             serde_json::to_string(&definitions)?
         )?);
+    }
+    if options.describe {
+        return Ok(io::stdout().write_all(webhooks.description.as_bytes())?);
     }
     if options.check_policy {
         let mistake = webhooks

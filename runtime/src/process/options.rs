@@ -92,6 +92,10 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) check_policy: bool,
 
+    /// Print what the markers say of the webhooks, as JSON (for kb-rs try --server)
+    #[arg(long)]
+    pub(crate) describe: bool,
+
     /// Print a CRD for each version of this project's own kinds, as JSON (for kb-rs generate)
     #[arg(long)]
     pub(crate) print_crds: bool,

@@ -24,6 +24,7 @@ pub(super) struct Webhooks {
     #[cfg(feature = "conversion")]
     pub(super) conversions: Vec<Declare>,
     pub(super) definitions: Vec<Definition>,
+    pub(super) description: &'static str,
     pub(super) policy: Arc<PolicyStore>,
     pub(super) new_state: NewState,
 }

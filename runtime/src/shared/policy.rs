@@ -117,7 +117,7 @@ impl Policy {
             ));
         }
         let transcript = yaml_document::transcribe(text, &mut |_| ()).map_err(|fault| Mistake {
-            line: fault.line(),
+            line: yaml_document::line_in(&fault.to_string()),
             message: format!("this is not valid YAML: {fault}"),
         })?;
         let mut policy = Self {

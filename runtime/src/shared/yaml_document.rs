@@ -63,14 +63,11 @@ pub enum Fault {
     Syntax(String),
 }
 
-impl Fault {
-    /// The line that its message names, or else 1.
-    pub fn line(&self) -> u32 {
-        let message = self.to_string();
-        let after = message.rsplit("line ").next().unwrap_or_default();
-        let digits = after.split(|c: char| !c.is_ascii_digit()).next();
-        digits.and_then(|digits| digits.parse().ok()).unwrap_or(1)
-    }
+/// The line that a parser's `message` names, or else 1.
+pub fn line_in(message: &str) -> u32 {
+    let (_, after) = message.rsplit_once("line ").unwrap_or_default();
+    let digits = after.split(|c: char| !c.is_ascii_digit()).next();
+    digits.and_then(|digits| digits.parse().ok()).unwrap_or(1)
 }
 
 impl fmt::Display for Fault {

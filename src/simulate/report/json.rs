@@ -3,7 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Detail;
+use super::ci::Problem;
+use super::{Detail, as_case};
 use crate::model::webhook::Phase;
 use crate::simulate::decision::{Decision, Finding, Ruling, Subject, Verdict};
 
@@ -12,6 +13,8 @@ struct Item<'a> {
     source: &'a str,
     #[serde(flatten)]
     own: Part<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    problems: Vec<Problem>,
     object: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     creates: Vec<Part<'a>>,
@@ -22,8 +25,8 @@ struct Part<'a> {
     #[serde(flatten)]
     subject: &'a Subject,
     verdict: Verdict,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    reasons: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reasons: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
     webhooks: Vec<Webhook<'a>>,
@@ -45,7 +48,8 @@ struct Webhook<'a> {
 pub fn as_json(finding: &Finding, detail: Detail) -> impl Serialize {
     let descendants = finding.descendants.iter();
     Item {
-        source: &finding.source,
+        source: finding.source(),
+        problems: as_case(finding, false).problems,
         own: Part {
             verdict: finding.verdict(),
             ..part(&finding.decision, detail)
@@ -71,7 +75,7 @@ fn part<'a>(decision: &'a Decision, detail: Detail) -> Part<'a> {
     Part {
         subject: &decision.subject,
         verdict: decision.verdict(),
-        reasons: &decision.faults,
+        reasons: decision.faults.iter().map(ToString::to_string).collect(),
         note: decision.note.as_deref(),
         webhooks: webhooks.collect(),
     }

@@ -1,10 +1,13 @@
 //! Decisions as people and scripts read them.
 
+pub mod ci;
 mod json;
+mod problems;
 mod tally;
 mod text;
 
 pub use json::as_json;
+pub use problems::as_case;
 pub use tally::Tally;
 pub use text::describe;
 

@@ -15,6 +15,8 @@ pub struct Tally {
     total: Counts,
     allowed: usize,
     invalid: usize,
+    /// The files that were found in folders, and are no manifests.
+    pub skipped_files: usize,
     /// By namespace, which cluster-scoped objects lack, and webhook.
     rows: BTreeMap<(Option<String>, String), Counts>,
 }
@@ -79,6 +81,11 @@ impl Tally {
         }
     }
 
+    /// How many objects got a warning.
+    pub fn warned(&self) -> usize {
+        self.total.warned
+    }
+
     fn objects(&self) -> usize {
         self.allowed + self.invalid + self.total.denied + self.total.undetermined
     }
@@ -105,6 +112,7 @@ impl Tally {
             json!({"objects": self.objects(), "allowed": self.allowed, "invalid": self.invalid}),
             &self.total,
         );
+        summary["skippedFiles"] = self.skipped_files.into();
         summary["byNamespaceAndWebhook"] = rows.collect();
         summary
     }
@@ -176,6 +184,11 @@ impl fmt::Display for Tally {
         }
         if self.total.undetermined > 0 {
             write!(formatter, ", {} undetermined", self.total.undetermined)?;
+        }
+        match self.skipped_files {
+            0 => {}
+            1 => write!(formatter, "; 1 other file was skipped")?,
+            count => write!(formatter, "; {count} other files were skipped")?,
         }
         writeln!(formatter)
     }

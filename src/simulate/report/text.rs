@@ -4,15 +4,16 @@ use anstyle::Style;
 
 use super::Detail;
 use crate::console::{BOLD, DIM, GREEN, RED, YELLOW, printable};
+use crate::input::Place;
 use crate::simulate::decision::{Call, Decision, Finding, Ruling, Verdict};
 use crate::simulate::diff::{self, Side};
 
 /// The lines that tell of `finding`, with an empty one last; nothing if `detail` leaves it out.
 pub fn describe(finding: &Finding, detail: Detail) -> String {
     let own = &finding.decision;
-    let mut lines = describe_parts(own, None, detail);
+    let mut lines = describe_parts(finding, own, None, detail);
     for descendant in &finding.descendants {
-        let parts = describe_parts(descendant, Some(own), detail);
+        let parts = describe_parts(finding, descendant, Some(own), detail);
         if !parts.is_empty() {
             let title = paint(BOLD, &format!("its {}", descendant.subject.kind));
             lines.push(format!("  {title}: {}", describe_verdict(descendant)));
@@ -37,8 +38,8 @@ pub fn describe(finding: &Finding, detail: Detail) -> String {
     };
     format!(
         "{}: {verdict} {}\n{}\n\n",
-        paint(BOLD, &own.subject.to_string()),
-        paint(DIM, &format!("({})", finding.source)),
+        paint(BOLD, &finding.title()),
+        paint(DIM, &format!("({})", finding.source())),
         lines.join("\n"),
     )
 }
@@ -55,7 +56,12 @@ fn describe_verdict(decision: &Decision) -> String {
 }
 
 /// What happened in `decision`, but for what was said already of the `workload` that it comes from.
-fn describe_parts(decision: &Decision, workload: Option<&Decision>, detail: Detail) -> Vec<String> {
+fn describe_parts(
+    finding: &Finding,
+    decision: &Decision,
+    workload: Option<&Decision>,
+    detail: Detail,
+) -> Vec<String> {
     let is_said = |call: &Call| {
         let mut said = workload.into_iter().flat_map(|workload| &workload.calls);
         (call.registration.workloads && call.ruling == Ruling::Allowed)
@@ -71,16 +77,18 @@ fn describe_parts(decision: &Decision, workload: Option<&Decision>, detail: Deta
         Detail::Problems => call.ruling > Ruling::Patched || !call.warnings.is_empty(),
     };
     let calls = decision.calls.iter().filter(is_shown);
-    let mut lines: Vec<_> = calls.flat_map(|call| describe_call(call, detail)).collect();
+    let mut lines: Vec<_> = calls
+        .flat_map(|call| describe_call(call, detail, |reason| finding.place_of(decision, reason)))
+        .collect();
     let faults = decision.faults.iter();
-    lines.extend(faults.map(|fault| format!("  {}", printable(fault))));
+    lines.extend(faults.map(|fault| format!("  {}", printable(&fault.to_string()))));
     if let Some(note) = decision.note.as_ref().filter(|_| !lines.is_empty()) {
         lines.push(paint(DIM, &format!("  note: {note}")));
     }
     lines
 }
 
-fn describe_call(call: &Call, detail: Detail) -> Vec<String> {
+fn describe_call(call: &Call, detail: Detail, place_of: impl Fn(&str) -> Place) -> Vec<String> {
     let plain = Style::new();
     let (style, outcome, consequence) = match call.ruling {
         Ruling::Skipped => (DIM, "skipped", ""),
@@ -104,9 +112,11 @@ fn describe_call(call: &Call, detail: Detail) -> Vec<String> {
         paint(DIM, &format!("{again}{consequence}")),
     )];
     let mut add = |line: String| lines.push(format!("{:11}{line}", ""));
-    call.reasons
-        .iter()
-        .for_each(|reason| add(paint(body, reason)));
+    for reason in &call.reasons {
+        let place = (call.ruling == Ruling::Denied)
+            .then(|| paint(DIM, &format!(" ({})", place_of(reason))));
+        add(paint(body, reason) + &place.unwrap_or_default());
+    }
     if let Some(edit) = call.edit.as_ref().filter(|_| detail > Detail::Problems) {
         for line in diff::between(&edit.before, &edit.after) {
             let (style, sign) = match line.side {

@@ -9,7 +9,7 @@ use crate::input::{Object, text};
 use crate::model::catalogue::is_built_in;
 use crate::model::rule::Operation;
 use crate::simulate::apiserver::{self, Draw};
-use crate::simulate::decision::{Decision, Finding, Given, Subject};
+use crate::simulate::decision::{Decision, Finding, Given, Objection, Subject};
 use crate::simulate::manifest::Manifest;
 use crate::simulate::merge::{self, Lists};
 use crate::simulate::request::{Origin, Request};
@@ -18,7 +18,7 @@ use crate::simulate::review::Attributes;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 impl<'a> Trial<'a> {
-    pub(super) fn invalid(&self, object: &Object, faults: Vec<String>) -> Finding<'a> {
+    pub(super) fn invalid(&self, object: &Rc<Object>, faults: Vec<Objection>) -> Finding<'a> {
         let subject = Subject {
             operation: self.shape.operation.unwrap_or(Operation::Create),
             api_version: object.api_version().into(),
@@ -28,7 +28,7 @@ impl<'a> Trial<'a> {
             name: object.name().into(),
         };
         Finding {
-            source: object.source.clone(),
+            object: Ok(object.clone()),
             given: Given::Nothing,
             decision: Decision {
                 faults,
@@ -43,8 +43,13 @@ impl<'a> Trial<'a> {
         &mut self,
         object: &Rc<Object>,
         draw: Draw,
-    ) -> Result<(Request<'a>, Given<'a>), Vec<String>> {
-        let fault_at = |field, fault: String| vec![format!("{}: {fault}", object.place(field))];
+    ) -> Result<(Request<'a>, Given<'a>), Vec<Objection>> {
+        let fault_at = |field, message: String| {
+            vec![Objection {
+                place: Some(object.place(field)),
+                message,
+            }]
+        };
         if object.is_review() {
             let request = Request::replaying(object.json())
                 .map_err(|error| fault_at("request", format!("{error:#}")))?;
@@ -64,7 +69,7 @@ impl<'a> Trial<'a> {
         }
 
         let resource = &manifest.target.resource;
-        let earlier = self.earlier.get(&key);
+        let earlier = (self.earlier.get(&key)).filter(|it| !it.object.is_alternative_to(object));
         let operation = (self.shape.operation)
             .unwrap_or_else(|| earlier.map_or(Operation::Create, |_| Operation::Update));
         let needs_no_name = resource.operations == [Operation::Create]

@@ -51,16 +51,16 @@ pub struct Inputs {
 
 /// A project that is built.
 pub struct Webhooks<'a> {
-    /// What its markers say.
-    pub blueprint: &'a Blueprint,
+    /// What its markers say, as relaxed by the policy.
+    pub blueprint: Blueprint,
     /// The names that it is installed under.
     pub own_names: &'a OwnNames,
     /// Its server.
     pub binary: &'a Path,
     /// How its rules are applied.
-    pub policy: &'a Policy,
+    pub policy: Policy,
     /// The same, for the server to read.
-    pub policy_text: &'a str,
+    pub policy_text: String,
 }
 
 /// A run, which gives one [`Finding`] for each object.
@@ -81,7 +81,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     /// Lays out the cluster, and starts the server.
     pub fn start(
-        webhooks: &Webhooks<'a>,
+        webhooks: &'a Webhooks,
         kinds: &'a Kinds,
         shape: &'a Shape,
         inputs: Inputs,
@@ -183,7 +183,7 @@ impl<'a> Trial<'a> {
             _ => Vec::new(),
         };
         Ok(Some(Finding {
-            source: object.source.clone(),
+            object: Ok(object),
             given,
             decision,
             descendants,

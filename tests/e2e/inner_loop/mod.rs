@@ -7,6 +7,7 @@ mod controllers;
 mod dev;
 mod differential;
 mod fidelity;
+mod gate;
 mod hanging;
 mod inputs;
 #[cfg(target_os = "linux")]

@@ -47,6 +47,10 @@ pub async fn pods(pod: &Pod, request: &Request<Pod>, state: &State) -> Verdict {
             Ok(allow())
         }
         Some("name-namespace") => Err(deny(format!("in {}", state.client.default_namespace()))),
+        Some("refuse-image") => Err(deny_fields([FieldError::invalid(
+            "spec.containers[0].image",
+            &pod.annotations()["note"],
+        )])),
         Some("write") => {
             let maps = Api::<ConfigMap>::default_namespaced(state.client.clone());
             maps.create(&Default::default(), &Default::default()).await?;
