@@ -1,6 +1,6 @@
 //! A project's list of webhooks, which ties each handler to the code that speaks its protocol.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -17,8 +17,8 @@ use crate::handler::{Mutator, Validator};
 use crate::policy::{DecodeSettings, PolicyStore, decode_settings};
 use crate::shared::policy::Governed;
 
-/// Gives the CRD of one version of one of the project's own kinds.
-pub(crate) type Definition = fn() -> CustomResourceDefinition;
+/// The name of one of the project's own types, and what gives its CRD.
+pub(crate) type Definition = (&'static str, fn() -> CustomResourceDefinition);
 
 /// The handler for each URL path. `S` is the state that they share.
 ///
@@ -154,7 +154,7 @@ impl<S: Send + Sync + 'static> Routes<S> {
 
     /// Has `--print-crds` print the CRD of `T`, one version of one of the project's own kinds.
     pub fn defining<T: CustomResourceExt>(mut self) -> Self {
-        self.definitions.push(T::crd);
+        self.definitions.push((type_name::<T>(), T::crd));
         self
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{Inputs, Placement, guards, write_guards, yaml_file};
+use super::{Inputs, Placement, guards, structural, write_guards, yaml_file};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
 use crate::model::crd::name_of;
 use crate::model::names::shorten;
@@ -43,6 +43,16 @@ pub fn own_paths(blueprint: &Blueprint) -> impl Iterator<Item = String> {
 
 /// One CRD for each kind, from one for each version. Markers say which are stored and served.
 pub fn merge_versions(blueprint: &Blueprint, singles: Vec<Value>) -> Result<Vec<Value>> {
+    // In place of a CRD, the binary prints why kube-derive could not make it.
+    if let Some(failure) = singles.iter().find_map(Value::as_str) {
+        bail!(
+            "no schema can be made for {failure}; this happens when the variants of an enum give \
+             one field different schemas, as with `#[serde(tag = …)]`, or when only some variants \
+             have data. Remove `tag` and give each variant data, such as `None {{}}`, or put `{}` \
+             on the field that holds the enum",
+            structural::AS_ANY_JSON
+        );
+    }
     let mut kinds: Vec<_> = blueprint.kinds.iter().filter(|kind| kind.is_own).collect();
     // The stored version comes first, and so supplies the short names and categories.
     kinds.sort_by_key(|kind| !kind.is_stored);
@@ -60,6 +70,7 @@ pub fn merge_versions(blueprint: &Blueprint, singles: Vec<Value>) -> Result<Vec<
                 )
             })?
             .clone();
+        structural::repair(&mut single)?;
         let mut entry = single["spec"]["versions"][0].take();
         entry["storage"] = kind.is_stored.into();
         entry["served"] = kind.is_served.into();

@@ -7,6 +7,7 @@ mod guards;
 mod kustomize;
 pub mod manifests;
 mod routes;
+mod structural;
 pub mod write_guards;
 
 use anyhow::Result;

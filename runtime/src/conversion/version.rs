@@ -90,6 +90,7 @@ impl Version {
             .and_then(|validation| validation.open_api_v3_schema.as_ref())
             .with_context(no_schema)?;
         let mut schema: Schema = serde_json::from_str(&serde_json::to_string(schema)?)?;
+        schema.open_untyped();
         // Like an embedded one, a whole object has its standard fields without declaring them.
         schema.is_embedded_resource = true;
         Ok(Self {

@@ -61,7 +61,17 @@ fn run_to_completion(
     dropped_lines: &DroppedLines,
 ) -> anyhow::Result<()> {
     if options.print_crds {
-        let definitions: Vec<_> = webhooks.definitions.iter().map(|crd| crd()).collect();
+        let mut definitions = Vec::new();
+        for (name, crd) in &webhooks.definitions {
+            // kube-derive panics at a type that has no schema. Its message goes on to dump schemas.
+            definitions.push(match panics::catch_now(crd) {
+                Ok(crd) => serde_json::to_value(crd)?,
+                Err(panic) => {
+                    let reason = panic.message.split(" has ").next().unwrap_or_default();
+                    format!("{name} ({reason})").into()
+                }
+            });
+        }
         return Ok(writeln!(
             io::stdout(),
             "{}",

@@ -5,3 +5,4 @@ mod imported;
 mod operator;
 mod own;
 mod removal;
+mod schemas;

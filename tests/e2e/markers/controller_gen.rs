@@ -42,6 +42,11 @@ fn pasted_markers_give_controller_gens_manifests() {
         project.write("src/webhooks/all.rs", rust);
         project.ok("kb-rs generate");
 
+        // A webhook on Pods lets the server read their owners, which a Go project has to say.
+        lines.push(
+            "+kubebuilder:rbac:groups=apps,resources=deployments;replicasets,verbs=get".into(),
+        );
+        lines.push("+kubebuilder:rbac:groups=batch,resources=cronjobs;jobs,verbs=get".into());
         project.write("go/go.mod", "module example.com/markers\n");
         project.write(
             "go/markers.go",

@@ -87,7 +87,7 @@ fn a_missing_cluster_matters_only_to_a_handler_that_uses_the_client() {
     let server = Server::start(&[]);
     server
         .post("/settings", &creation(pod(json!({}))).to_string())
-        .assert_refused(500, "the handler failed: outside a Pod");
+        .assert_refused(500, "no-kubeconfig");
     server.post("/obey", &order("")).assert_allowed();
 }
 
