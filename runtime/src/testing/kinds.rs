@@ -33,7 +33,7 @@ struct CrdNames {
 impl Plurals {
     pub(super) fn of_own(definitions: &[Definition]) -> Self {
         let mut plurals = Self::default();
-        (definitions.iter()).for_each(|definition| plurals.learn(&json!(definition())));
+        (definitions.iter()).for_each(|(_, crd)| plurals.learn(&json!(crd())));
         plurals
     }
 

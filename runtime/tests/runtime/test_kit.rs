@@ -94,7 +94,7 @@ async fn a_mutator_that_settles_is_idempotent() {
 }
 
 #[tokio::test]
-#[should_panic(expected = "\"path\": \"/spec/containers/-\"")]
+#[should_panic(expected = "\"path\": \"/spec/containers/2\"")]
 async fn a_mutator_that_always_appends_is_not() {
     mutator(|pod: &mut Pod| {
         pod.spec
