@@ -26,6 +26,7 @@
 //!
 //! | Feature | Gives | On |
 //! |-|-|-|
+//! | `cache` | `Cache` and `Startup::cache` | When `kb-rs generate` finds code that names `kb_runtime::Cache` |
 //! | `conversion` | The `conversion` module, `Routes::converting`, and tests for conversions | When `kb-rs generate` finds a conversion |
 //! | `mimalloc` | mimalloc as the global allocator. Turn it off to choose your own | By default |
 //! | `testing` | The `testing` module | In a project's `[dev-dependencies]` |
@@ -36,6 +37,8 @@
 #![forbid(unsafe_code)]
 
 mod admission;
+#[cfg(feature = "cache")]
+mod cache;
 mod certs;
 mod client;
 pub mod connect;
@@ -58,14 +61,19 @@ mod shared;
 #[cfg(feature = "testing")]
 pub mod testing;
 
+#[cfg(feature = "cache")]
+pub use cache::{Cache, Snapshot};
 pub use handler::{
     Allow, FieldError, Mutator, Operation, Refusal, Request, Startup, Validator, Verdict,
-    all_containers, allow, containers_mut, deny, deny_fields,
+    all_containers, allow, containers_mut, deny, deny_fields, pod_limits, pod_requests,
 };
 pub use json::DecodeError;
 pub use process::main;
 pub use readiness::ReadinessHold;
 pub use routes::Routes;
+pub use shared::image::{Image, InvalidImage};
+pub use shared::quantity::{InvalidQuantity, Quantity};
+pub use shared::resources::Amounts;
 
 /// Decoding an object is mostly small allocations, which mimalloc makes much faster.
 #[cfg(feature = "mimalloc")]

@@ -56,8 +56,10 @@ fn data(inputs: &Inputs, release: &Placement) -> Result<Value> {
     let blueprint = inputs.blueprint;
     let own = blueprint.installed_names(inputs.settings, release);
     let name = |phase| format!("{}{}", release.prefix, blueprint.configuration_name(phase));
-    let alerts = "config/components/monitoring/alerts.yaml";
-    let alerts = yaml::parse_all::<Value>(&inputs.template(alerts, json!({"name": FULL_NAME}))?)?;
+    let monitoring = |file: &str| {
+        let path = format!("config/components/monitoring/{file}");
+        yaml::parse_all::<Value>(&inputs.template(&path, json!({"name": FULL_NAME}))?)
+    };
     Ok(json!({
         "mutatingConfiguration": name(Phase::Mutating),
         "validatingConfiguration": name(Phase::Validating),
@@ -66,7 +68,8 @@ fn data(inputs: &Inputs, release: &Placement) -> Result<Value> {
         "rbac": manifests::access(blueprint, release),
         "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, release)?)?,
         "writeGuards": Vec::from_iter(write_guards::all(blueprint, &release.prefix).into_iter().map(kept)),
-        "alerts": alerts[0]["spec"],
+        "alerts": monitoring("alerts.yaml")?[0]["spec"],
+        "dashboard": monitoring("dashboard.yaml")?[0]["data"],
     }))
 }
 

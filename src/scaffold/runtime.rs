@@ -21,10 +21,16 @@ pub struct Feature {
 }
 
 /// Every such feature.
-pub const FEATURES: &[Feature] = &[Feature {
-    name: "conversion",
-    sign: r"\.converting\(|\bkb_runtime::(\{[^;]*)?\bconversion\b|\bConversionTest\b|\bassert_round_trips\b",
-}];
+pub const FEATURES: &[Feature] = &[
+    Feature {
+        name: "cache",
+        sign: r"\bkb_runtime::(\{[^;]*)?\bCache\b|\bstartup\s*\.cache\b",
+    },
+    Feature {
+        name: "conversion",
+        sign: r"\.converting\(|\bkb_runtime::(\{[^;]*)?\bconversion\b|\bConversionTest\b|\bassert_round_trips\b",
+    },
+];
 
 impl Feature {
     /// Whether the runtime's file at `path` serves only this feature.

@@ -10,10 +10,10 @@ use k8s_openapi::api::core::v1::{Container, EphemeralContainer, PodTemplateSpec}
 /// ```
 /// # use k8s_openapi::api::core::v1::PodTemplateSpec;
 /// # use kb_runtime::prelude::*;
-/// fn untagged_images(template: &PodTemplateSpec) -> Vec<FieldError> {
+/// fn missing_images(template: &PodTemplateSpec) -> Vec<FieldError> {
 ///     all_containers(template)
-///         .filter(|(_, container)| container.image.as_ref().is_none_or(|image| !image.contains(':')))
-///         .map(|(path, _)| FieldError::invalid(format!("{path}.image"), "needs a tag"))
+///         .filter(|(_, container)| container.image.is_none())
+///         .map(|(path, _)| FieldError::required(format!("{path}.image"), "name an image"))
 ///         .collect()
 /// }
 /// ```

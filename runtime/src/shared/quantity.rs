@@ -2,8 +2,13 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::{Add, Neg};
+use std::iter::Sum;
+use std::ops::{Add, Mul, Neg, Sub};
 use std::str::FromStr;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
 /// From 10^-9 up, in steps of 1000.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
@@ -186,6 +191,50 @@ impl Add for Quantity {
             None if self.exponent > other.exponent => self,
             None => other,
         }
+    }
+}
+
+impl Sub for Quantity {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.add(-other)
+    }
+}
+
+impl Sum for Quantity {
+    fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+        terms.fold(Self::default(), Add::add)
+    }
+}
+
+/// The product keeps the notation. Past 38 digits, its last ones are dropped.
+impl Mul<i64> for Quantity {
+    type Output = Self;
+
+    fn mul(self, factor: i64) -> Self {
+        match self.digits.checked_mul(factor.into()) {
+            Some(product) => Self::new(product, self.exponent, self.notation),
+            None => Self::new(self.digits / 10, self.exponent + 1, self.notation) * factor,
+        }
+    }
+}
+
+impl Serialize for Quantity {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// From a string or a number. As in Kubernetes, `null` is zero.
+impl<'de> Deserialize<'de> for Quantity {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let parsed = match Value::deserialize(deserializer)? {
+            Value::Null => Ok(Self::default()),
+            Value::String(text) => text.trim().parse(),
+            other => other.to_string().parse(),
+        };
+        parsed.map_err(|error| D::Error::custom(format!("this {error}")))
     }
 }
 

@@ -18,6 +18,7 @@ const LAYERS: &[&str] = &[
     "certs",
     "policy",
     "handler",
+    "cache",
     "admission",
     "conversion",
     "routes",

@@ -25,6 +25,7 @@ mod patches;
 mod policy;
 mod requests;
 mod rotation;
+mod rule_parts;
 mod server;
 mod stdio;
 mod support;

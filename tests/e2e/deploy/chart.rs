@@ -169,6 +169,23 @@ fn values_and_any_release_name_take_effect() {
         ("ports: {webhook: 443}", "ports/webhook"),
         ("ports: {webhook: 8080}", "must differ"),
         ("webhooks: {x: {failurePolicy: ignore}}", "failurePolicy"),
+        (
+            "policy: {webhooks: {typo: {mode: warn}}}",
+            "there is no webhook called \"typo\"",
+        ),
+        (
+            "policy: {exceptions: [{webhook: typo, namespace: a, until: 2030-01-01, reason: b}]}",
+            "there is no webhook called",
+        ),
+        (
+            "policy: {exceptions: [{webhook: validate--v1-pod}]}",
+            "is not complete",
+        ),
+        (
+            "policy: {webhooks: {mutate--v1-pod: {mode: warn}}}",
+            "warn is not a mode of",
+        ),
+        ("policy: {setting: {}}", "the keys here are settings"),
     ] {
         project.write("values.yaml", values);
         project
@@ -181,6 +198,22 @@ fn values_and_any_release_name_take_effect() {
     );
     let rendered = project.ok("helm template r charts/hooks -f values.yaml");
     assert_contains(&rendered, "image: \"hooks:20270102@sha256:abc\"");
+
+    project.write(
+        "values.yaml",
+        "policy: {webhooks: {validate--v1-pod: {mode: off}}}",
+    );
+    let objects = documents(&project.ok("helm template r charts/hooks -f values.yaml"));
+    let webhooks = &find(&objects, "ValidatingWebhookConfiguration", "")["webhooks"];
+    assert_eq!(
+        [0, 1].map(|index| &webhooks[index]["failurePolicy"]),
+        ["Ignore", "Fail"]
+    );
+    let file = text(&find(&objects, "ConfigMap", "-policy")["data"]["policy.yaml"]);
+    assert_eq!(
+        documents(file),
+        [json!({"webhooks": {"validate--v1-pod": {"mode": false}}})]
+    );
 }
 
 #[test]
@@ -223,6 +256,10 @@ webhooks:
             find(&from_kustomize, kind, name)["spec"]
         );
     }
+    assert_eq!(
+        find(&objects, "ConfigMap", "-dashboard")["data"],
+        find(&from_kustomize, "ConfigMap", "-dashboard")["data"]
+    );
     let monitor = find(&objects, "ServiceMonitor", "");
     assert_eq!(
         monitor["spec"]["endpoints"][0]["relabelings"][0]["replacement"],
@@ -257,8 +294,8 @@ webhooks:
     assert_eq!(
         json!([
             pod["containers"][0]["env"],
-            pod["containers"][0]["volumeMounts"][1]["mountPath"],
-            pod["volumes"][1]["name"],
+            pod["containers"][0]["volumeMounts"][2]["mountPath"],
+            pod["volumes"][2]["name"],
             cluster.get("serviceaccount hooks-controller-manager")["metadata"]["annotations"],
             validating["metadata"]["annotations"]["owner"],
             items(&validating["webhooks"]).len(),

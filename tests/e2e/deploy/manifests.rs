@@ -242,6 +242,17 @@ fn the_alerts_pass_promtool_and_fire() {
             "alert_rule_test": [{"eval_time": "5m", "alertname": "WebhookDown", "exp_alerts": alerts}],
         })
     };
+    let invalid = json!({
+        "exp_labels": {"severity": "warning"},
+        "exp_annotations": {"summary": "The policy file of hooks has a mistake, so new replicas cannot become ready."},
+    });
+    let policy = |values: &str, alerts: Value| {
+        json!({
+            "input_series": [{"series": r#"kb_webhook_policy_error{job="hooks"}"#, "values": values}],
+            "interval": "1m",
+            "alert_rule_test": [{"eval_time": "5m", "alertname": "WebhookPolicyInvalid", "exp_alerts": alerts}],
+        })
+    };
     project.write(
         "test.json",
         json!({
@@ -251,6 +262,8 @@ fn the_alerts_pass_promtool_and_fire() {
                 case("denied", json!([])),
                 readiness("0x9", json!([down])),
                 readiness("1x9", json!([])),
+                policy("1x9", json!([invalid])),
+                policy("0x9", json!([])),
             ],
         })
         .to_string(),

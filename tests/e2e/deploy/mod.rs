@@ -3,6 +3,8 @@
 mod cert_manager;
 mod certificates;
 mod chart;
+mod dashboard;
+mod guardrails;
 mod helm_releases;
 mod image;
 mod installing;

@@ -16,6 +16,17 @@ const CONFIGURATION: &str =
 /// Runs `change` while good and bad Pods are being created, and asserts that each got its verdict.
 #[track_caller]
 pub fn under_traffic(cluster: &Cluster, bad: Option<(&Value, &str)>, change: impl FnOnce()) {
+    under_traffic_of(cluster, &pod("good", "app:1"), bad, change);
+}
+
+/// As [`under_traffic`], for rules that ask more of a `good` Pod.
+#[track_caller]
+pub fn under_traffic_of(
+    cluster: &Cluster,
+    good: &Value,
+    bad: Option<(&Value, &str)>,
+    change: impl FnOnce(),
+) {
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
         fn drop(&mut self) {
@@ -31,7 +42,7 @@ pub fn under_traffic(cluster: &Cluster, bad: Option<(&Value, &str)>, change: imp
         let traffic = scope.spawn(|| {
             let (mut rounds, mut wrong) = (0, Vec::new());
             while !is_over.load(SeqCst) {
-                let reply = create(&pod("good", "app:1"));
+                let reply = create(good);
                 wrong.extend((reply.status != 201).then_some(reply.body));
                 if let Some((pod, reason)) = bad {
                     let reply = create(pod);

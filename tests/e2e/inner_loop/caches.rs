@@ -8,7 +8,7 @@ use crate::support::{Project, assert_contains, documents, items};
 
 /// It does not leave out the Ingress itself, which a creation must not find anyway.
 const RULE: &str = r#"let class = |it: &Ingress| it.spec.clone()?.ingress_class_name;
-    let others = state.ingresses.state();
+    let others = state.ingresses.snapshot();
     if let Some(other) = others.iter().find(|it| class(it) == class(ingress)) {
         return Err(deny(format!("its class is taken by {}", other.name_any())));
     }"#;
@@ -31,11 +31,12 @@ fn project_with_cache() -> Project {
     let project = Project::init("cached", "");
     project.share_builds();
     project.ok("kb-rs create webhook --kind Ingress --programmatic-validation");
-    let manual = page("docs/handlers.md");
+    let manual = page("docs/rules.md");
     let mut examples = blocks(&manual).into_iter().map(|(_, _, code)| code);
-    let state = examples.find(|code| code.contains("reflector")).unwrap();
+    let state = examples
+        .find(|code| code.contains("startup.cache()"))
+        .unwrap();
     project.write("src/state.rs", state);
-    project.ok("cargo add futures-util kube --features kube/runtime");
     project.write_rule("validate_networking_k8s_io_v1_ingress", RULE);
     project
 }
@@ -119,7 +120,7 @@ fn a_cache_holds_what_a_cluster_would() {
 
     project.replace("src/state.rs", "verbs=list;watch", "verbs=get");
     project.run("kb-rs dev -- true").fails(
-        "the server is not ready: filling the cache: its client is refused, as logged above; \
+        "the server is not ready: filling the cache of ingresses: its client is refused, as logged above; \
          grant that with a `+kubebuilder:rbac` marker",
     );
 }

@@ -13,11 +13,12 @@ use kube::{Api, Client};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::backoff::Backoff;
+use super::LONGEST_RETRY_PAUSE;
 use super::target::{Callers, FIELD_MANAGER};
 use super::{Settings, watch};
 use crate::certs::CertificateStore;
 use crate::certs::rotation::{Contents, Replica, Sighting};
+use crate::client::Backoff;
 use crate::client::describe;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
@@ -71,7 +72,7 @@ enum Progress {
 
 impl Keeper {
     async fn run(mut self, changed: Arc<Notify>) {
-        let mut backoff = Backoff::default();
+        let mut backoff = Backoff::up_to(LONGEST_RETRY_PAUSE);
         let mut logged = Vec::new();
         loop {
             let mut problems = Vec::new();
@@ -85,7 +86,7 @@ impl Keeper {
             }
             let mut pause = self.settings.lifetimes.tick();
             if progress == Progress::Settled && reasons.is_empty() {
-                backoff = Backoff::default();
+                backoff.reset();
             } else {
                 pause = pause.min(backoff.next_pause());
             }

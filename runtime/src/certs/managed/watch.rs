@@ -13,7 +13,8 @@ use serde::de::IgnoredAny;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::backoff::Backoff;
+use super::LONGEST_RETRY_PAUSE;
+use crate::client::Backoff;
 
 /// A watch is replaced after this long, in case its connection has died in silence.
 const LONGEST_WATCH: Duration = Duration::from_mins(1);
@@ -27,7 +28,7 @@ pub(super) async fn forever(
     name: String,
     changed: Arc<Notify>,
 ) {
-    let mut backoff = Backoff::default();
+    let mut backoff = Backoff::up_to(LONGEST_RETRY_PAUSE);
     loop {
         let start = Instant::now();
         let watching = once(&client, &collection, &name, &changed);
@@ -37,7 +38,7 @@ pub(super) async fn forever(
         if start.elapsed() < HEALTHY_WATCH {
             sleep(backoff.next_pause()).await;
         } else {
-            backoff = Backoff::default();
+            backoff.reset();
         }
     }
 }

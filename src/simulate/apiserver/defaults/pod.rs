@@ -1,13 +1,11 @@
 //! Defaults of Pod specs.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
-use super::super::Quantity;
 use super::super::edit::Edit;
 use super::image::pull_policy;
 use super::{core, inherit, quantity, round_up};
+use crate::shared::resources::{Amounts, peak};
 
 /// What both Pods and templates get.
 pub(super) fn spec(spec: &mut Value) {
@@ -143,40 +141,16 @@ fn pod_level_resources(spec: &mut Value) {
     }
 }
 
-type Totals = BTreeMap<String, Quantity>;
-
 /// The most that the containers which run at one time ask for in their `list`.
-fn totals(spec: &Value, list: &str) -> Totals {
-    let add = |totals: &mut Totals, container: &Value| {
-        for (name, amount) in container.entries(list) {
-            let Some(amount) = quantity(amount) else {
-                continue;
-            };
-            let sum = match totals.remove(name) {
-                Some(earlier) => earlier + amount,
-                None => amount,
-            };
-            totals.insert(name.clone(), sum);
-        }
+fn totals(spec: &Value, list: &str) -> Amounts {
+    let amounts = |container: &Value| -> Amounts {
+        (container.entries(list))
+            .filter_map(|(name, amount)| Some((name.clone(), quantity(amount)?)))
+            .collect()
     };
-    let (mut running, mut sidecars, mut peaks) = (Totals::new(), Totals::new(), Vec::new());
-    for container in spec.list("containers") {
-        add(&mut running, container);
-    }
-    for container in spec.list("initContainers") {
-        if container["restartPolicy"] == "Always" {
-            add(&mut running, container);
-            add(&mut sidecars, container);
-        } else {
-            let mut starting = sidecars.clone();
-            add(&mut starting, container);
-            peaks.extend(starting);
-        }
-    }
-    for (name, peak) in peaks {
-        if running.get(&name).is_none_or(|total| *total < peak) {
-            running.insert(name, peak);
-        }
-    }
-    running
+    let init_containers = spec.list("initContainers").iter();
+    peak(
+        spec.list("containers").iter().map(amounts),
+        init_containers.map(|it| (it["restartPolicy"] == "Always", amounts(it))),
+    )
 }

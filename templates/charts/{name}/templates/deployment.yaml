@@ -4,8 +4,8 @@
 {{- if ne (values .Values.ports | toStrings | uniq | len) 3 }}
 {{- fail "the webhook, health and metrics ports must differ" }}
 {{- end }}
-{{- $volumes := default list .Values.extraVolumes }}
-{{- $mounts := default list .Values.extraVolumeMounts }}
+{{- $volumes := prepend (default list .Values.extraVolumes) (dict "name" "policy" "configMap" (dict "name" (printf "%s-policy" $name))) }}
+{{- $mounts := prepend (default list .Values.extraVolumeMounts) (dict "name" "policy" "mountPath" "/policy" "readOnly" true) }}
 {{- if not $selfManaged }}
 {{- $provided := default (printf "%s-webhook-server-cert" $name) .Values.certs.secretName | toString }}
 {{- $secret := ternary $provided (printf "%s-serving-cert" $name) (eq .Values.certs.source "provided") }}
@@ -68,6 +68,7 @@ spec:
         - --webhook-port={{ .Values.ports.webhook }}
         - --health-probe-bind-address=:{{ .Values.ports.health }}
         - --metrics-bind-address=:{{ .Values.ports.metrics }}
+        - --policy=/policy/policy.yaml
         {{- if not $selfManaged }}
         - --webhook-cert-path=/certs
         {{- end }}
@@ -122,14 +123,10 @@ spec:
           readOnlyRootFilesystem: true
           capabilities:
             drop: [ALL]
-        {{- with $mounts }}
         volumeMounts:
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
-      {{- with $volumes }}
+        {{- toYaml $mounts | nindent 8 }}
       volumes:
-      {{- toYaml . | nindent 6 }}
-      {{- end }}
+      {{- toYaml $volumes | nindent 6 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -40,4 +40,13 @@ metadata:
 spec:
   {{- toYaml (include "kb.generated" . | fromYaml).alerts | nindent 2 }}
 {{- end }}
+{{- if dig "dashboard" true .Values.monitoring }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- merge (include "kb.metadata" (list . "dashboard") | fromYaml) (dict "labels" $labels) (dict "labels" (dict "grafana_dashboard" "1")) | toYaml | nindent 2 }}
+data:
+  {{- toYaml (include "kb.generated" . | fromYaml).dashboard | nindent 2 }}
+{{- end }}
 {{- end }}

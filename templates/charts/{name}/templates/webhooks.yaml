@@ -2,6 +2,7 @@
 {{- $byCertManager := eq .Values.certs.source "cert-manager" }}
 {{- $overrides := default dict .Values.webhooks }}
 {{- $unused := deepCopy $overrides }}
+{{- $relaxed := include "kb.relaxedPaths" (list . $generated) | fromJsonArray }}
 {{- $annotations := default dict .Values.configurationAnnotations }}
 {{- $systemLabels := dig "metadata" "labels" dict (lookup "v1" "Namespace" "" "kube-system") }}
 {{- $aksEnforces := and (eq (get $systemLabels "kubernetes.azure.com/managedby") "aks") (ne (get $annotations "admissions.enforcer/disabled") "true") }}
@@ -29,6 +30,9 @@
 {{- else if $value }}
 {{- include "kb.narrow" (list $webhook $field $value) }}
 {{- end }}
+{{- end }}
+{{- if has .clientConfig.service.path $relaxed }}
+{{- $_ = set $webhook "failurePolicy" "Ignore" }}
 {{- end }}
 {{- if $aksEnforces }}
 {{- include "kb.skipAksNamespaces" (list $webhook $installed) }}

@@ -1,7 +1,8 @@
-# Optional: scraping and alerts, for the Prometheus Operator. List it in config/default to use it.
+# Optional: scraping and alerts for the Prometheus Operator, and a dashboard. List it in config/default.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 
 resources:
 - monitor.yaml
 - alerts.yaml
+- dashboard.yaml

@@ -17,9 +17,8 @@ fn unpinned_images(deployment: &Deployment) -> Vec<FieldError> {
     let mut errors = Vec::new();
     for (path, container) in templates.flat_map(all_containers) {
         let image = container.image.as_deref().unwrap_or_default();
-        // A registry's port has a colon too, so look only after the last slash.
-        let name = image.rsplit('/').next().unwrap_or_default();
-        if !name.contains(':') || name.ends_with(":latest") {
+        let parsed = image.parse::<kb_runtime::Image>();
+        if !parsed.is_ok_and(|image| image.is_pinned()) {
             errors.push(FieldError::invalid(
                 format!("spec.template.{path}.image"),
                 format!("pin {image} to a version"),

@@ -1,4 +1,5 @@
 use k8s_openapi::api::core::v1::PodTemplateSpec;
+use kb_runtime::Image;
 use kb_runtime::prelude::*;
 
 use crate::state::State;
@@ -20,9 +21,7 @@ fn unpinned_images(template: &PodTemplateSpec) -> Vec<FieldError> {
     let mut errors = Vec::new();
     for (path, container) in all_containers(template) {
         let image = container.image.as_deref().unwrap_or_default();
-        // A registry's port has a colon too, so look only after the last slash.
-        let name = image.rsplit('/').next().unwrap_or_default();
-        if !name.contains(':') || name.ends_with(":latest") {
+        if !image.parse().is_ok_and(|image: Image| image.is_pinned()) {
             errors.push(FieldError::invalid(
                 format!("{path}.image"),
                 format!("pin {image} to a version or a digest"),
@@ -44,7 +43,8 @@ mod tests {
 
     #[tokio::test]
     async fn admits_a_version_or_a_digest() {
-        for image in ["app:1.2", "localhost:5000/app@sha256:abc"] {
+        let digested = format!("localhost:5000/app@sha256:{}", "0".repeat(64));
+        for image in ["app:1.2", &digested] {
             webhook(validate).create(job(image)).await.assert_allowed();
         }
     }

@@ -1,4 +1,5 @@
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kb_runtime::Image;
 use kb_runtime::prelude::*;
 use kube::Api;
 
@@ -20,10 +21,10 @@ pub async fn mutate(pod: &mut Pod, request: &Request<Pod>, state: &State) -> Ver
         .flatten()
         .chain(&mut spec.containers);
     for image in containers.filter_map(|container| container.image.as_mut()) {
-        if let Some((registry, path)) = image.split_once('/')
-            && let Some(mirror) = mirrors.get(registry)
+        if let Ok(parsed) = image.parse::<Image>()
+            && let Some(mirror) = mirrors.get(parsed.registry())
         {
-            *image = format!("{mirror}/{path}");
+            *image = parsed.moved_to(mirror)?.to_string();
         }
     }
     Ok(allow())
@@ -45,7 +46,7 @@ spec: {containers: [{name: app, image: 'quay.io/acme/app:1'}]}
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: registry-mirrors, namespace: shop}
-data: {quay.io: mirror.example.com/quay}
+data: {quay.io: mirror.example.com/quay, docker.io: mirror.example.com/hub}
 ";
 
     #[tokio::test]
@@ -53,6 +54,17 @@ data: {quay.io: mirror.example.com/quay}
         let outcome = webhook(mutate).with_objects(MIRRORS).create(POD).await;
         let image = &outcome.json()["spec"]["containers"][0]["image"];
         assert_eq!(image, "mirror.example.com/quay/acme/app:1");
+    }
+
+    #[tokio::test]
+    async fn knows_each_name_of_a_docker_hub_image() {
+        for prefix in ["", "library/", "docker.io/", "docker.io/library/"] {
+            let pod = POD.replace("quay.io/acme/app", &format!("{prefix}nginx"));
+            let hook = webhook(mutate).with_objects(MIRRORS);
+            let outcome = hook.create(pod.as_str()).await;
+            let image = &outcome.json()["spec"]["containers"][0]["image"];
+            assert_eq!(image, "mirror.example.com/hub/library/nginx:1");
+        }
     }
 
     #[tokio::test]

@@ -1,0 +1,3 @@
+resources: [../../config/default]
+configMapGenerator:
+- {name: policy, behavior: replace, files: [policy.yaml]}

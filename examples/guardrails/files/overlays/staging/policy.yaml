@@ -1,0 +1,3 @@
+settings:
+  registries: [registry.example.com, ghcr.io/acme]
+  maxMemory: 1Gi
