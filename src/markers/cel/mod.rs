@@ -1,19 +1,21 @@
 //! Checking a match condition as the API server's compiler does: syntax, names and types.
 
+mod declarations;
 mod types;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
-use types::{DECLARATIONS, Type, UNDECIDED, result_of};
+use declarations::{FUNCTIONS, fields, result_of};
+use types::{Type, list, map, optional};
 
 use crate::model::suggest::{choose, nearest};
 
-const VARIABLES: [(&str, &str); 4] = [
-    ("object", "dyn"),
-    ("oldObject", "dyn"),
-    ("request", "request"),
-    ("authorizer", "authorizer"),
+const VARIABLES: [(&str, Type); 4] = [
+    ("object", Type::Dyn),
+    ("oldObject", Type::Dyn),
+    ("request", Type::Request),
+    ("authorizer", Type::Authorizer),
 ];
 
 const TYPE_NAMES: [&str; 10] = [
@@ -61,13 +63,10 @@ pub fn parse(expression: &str) -> Result<IdedExpr> {
 
 /// Refuses an expression that does not compile to a boolean.
 pub fn check(expression: &str) -> Result<()> {
-    let result = type_of(
-        &parse(expression)?,
-        &VARIABLES.map(|(name, of)| (name, Type::plain(of))).into(),
-    )?;
-    match result.name {
-        "bool" => Ok(()),
-        "dyn" | UNDECIDED => bail!(
+    let result = type_of(&parse(expression)?, &VARIABLES.into())?;
+    match result {
+        Type::Bool => Ok(()),
+        Type::Dyn | Type::Undecided => bail!(
             "the API server cannot tell that this CEL gives a boolean; compare it, as in `… == \
              true`"
         ),
@@ -80,21 +79,21 @@ pub fn check(expression: &str) -> Result<()> {
 
 fn type_of<'a>(node: &'a IdedExpr, scope: &Scope<'a>) -> Result<Type> {
     Ok(match &node.expr {
-        Expr::Literal(literal) => Type::plain(match literal {
-            LiteralValue::Boolean(_) => "bool",
-            LiteralValue::Bytes(_) => "bytes",
-            LiteralValue::Double(_) => "double",
-            LiteralValue::Int(_) => "int",
-            LiteralValue::Null => "null",
-            LiteralValue::String(_) => "string",
-            LiteralValue::UInt(_) => "uint",
-        }),
+        Expr::Literal(literal) => match literal {
+            LiteralValue::Boolean(_) => Type::Bool,
+            LiteralValue::Bytes(_) => Type::Bytes,
+            LiteralValue::Double(_) => Type::Double,
+            LiteralValue::Int(_) => Type::Int,
+            LiteralValue::Null => Type::Null,
+            LiteralValue::String(_) => Type::String,
+            LiteralValue::UInt(_) => Type::Uint,
+        },
         Expr::Struct(_) | Expr::Unspecified => {
             bail!("a match condition cannot build a message; write a map, as in `{{'a': 1}}`")
         }
         Expr::Ident(name) => match scope.iter().rfind(|(declared, _)| declared == name) {
             Some((_, declared)) => declared.clone(),
-            None if TYPE_NAMES.contains(&name.as_str()) => Type::plain("type"),
+            None if TYPE_NAMES.contains(&name.as_str()) => Type::Meta,
             None => bail!(
                 "a match condition has no variable `{name}`; {}",
                 choose(name, VARIABLES.map(|(name, _)| name))
@@ -102,36 +101,24 @@ fn type_of<'a>(node: &'a IdedExpr, scope: &Scope<'a>) -> Result<Type> {
         },
         Expr::Select(select) => {
             let field = field_of(&type_of(&select.operand, scope)?, &select.field)?;
-            if select.test {
-                Type::plain("bool")
-            } else {
-                field
-            }
+            if select.test { Type::Bool } else { field }
         }
-        Expr::List(list) => {
-            let items = list
-                .elements
-                .iter()
-                .enumerate()
-                .map(|(index, item)| (item, list.optional_indices.contains(&index)));
-            Type::new("list", [common_type(items, scope)?])
+        Expr::List(literal) => {
+            let items = (literal.elements.iter().enumerate())
+                .map(|(index, item)| (item, literal.optional_indices.contains(&index)));
+            list(common_type(items, scope)?)
         }
-        Expr::Map(map) => {
-            let entries = map.entries.iter().filter_map(|entry| {
+        Expr::Map(literal) => {
+            let entries = literal.entries.iter().filter_map(|entry| {
                 if let EntryExpr::MapEntry(entry) = &entry.expr {
                     Some(entry)
                 } else {
                     None
                 }
             });
-            let keys = common_type(entries.clone().map(|entry| (&entry.key, false)), scope)?;
-            Type::new(
-                "map",
-                [
-                    keys,
-                    common_type(entries.map(|entry| (&entry.value, entry.optional)), scope)?,
-                ],
-            )
+            let keys = entries.clone().map(|entry| (&entry.key, false));
+            let values = entries.map(|entry| (&entry.value, entry.optional));
+            map(common_type(keys, scope)?, common_type(values, scope)?)
         }
         Expr::Comprehension(comprehension) => type_of_comprehension(comprehension, scope)?,
         Expr::Call(call) => type_of_call(call, scope)?,
@@ -139,28 +126,21 @@ fn type_of<'a>(node: &'a IdedExpr, scope: &Scope<'a>) -> Result<Type> {
 }
 
 fn field_of(operand: &Type, field: &str) -> Result<Type> {
-    match (operand.name, &operand.parameters[..]) {
-        ("dyn" | UNDECIDED, _) => Ok(Type::plain("dyn")),
-        ("map", [_, value]) => Ok(value.clone()),
-        ("optional", [inner]) => Ok(Type::new("optional", [field_of(inner, field)?])),
-        _ => result_of(&format!(".{field}"), false, std::slice::from_ref(operand)).with_context(
-            || {
-                let of_operand = DECLARATIONS.iter().filter(|(_, overloads)| {
-                    overloads
-                        .iter()
-                        .any(|overload| overload.parameters.first() == Some(operand))
-                });
-                let fields: Vec<_> = of_operand
-                    .filter_map(|(name, _)| name.strip_prefix('.'))
-                    .collect();
+    match operand {
+        Type::Dyn | Type::Undecided => Ok(Type::Dyn),
+        Type::Map(_, value) => Ok(*value.clone()),
+        Type::Optional(inner) => Ok(optional(field_of(inner, field)?)),
+        _ => {
+            let fields = fields(operand);
+            fields.get(field).cloned().with_context(|| {
                 let advice = if fields.is_empty() {
                     format!("remove it, or call it as `{field}()`")
                 } else {
-                    choose(field, fields)
+                    choose(field, fields.keys().copied())
                 };
                 format!("{operand} has no field `{field}`; {advice}")
-            },
-        ),
+            })
+        }
     }
 }
 
@@ -169,7 +149,7 @@ fn common_type<'a>(
     items: impl Iterator<Item = (&'a IdedExpr, bool)>,
     scope: &Scope<'a>,
 ) -> Result<Type> {
-    let mut common = Type::plain(UNDECIDED);
+    let mut common = Type::Undecided;
     for (item, is_optional) in items {
         let mut found = type_of(item, scope)?;
         if is_optional {
@@ -178,7 +158,7 @@ fn common_type<'a>(
         }
         let joined = common
             .join(&found)
-            .filter(|_| common.name == UNDECIDED || common.name == found.name);
+            .filter(|_| common == Type::Undecided || common.is_like(&found));
         common = joined.with_context(|| {
             format!(
                 "this CEL mixes {common} and {found} in one list or map; wrap every item in \
@@ -191,11 +171,12 @@ fn common_type<'a>(
 
 /// The types of a loop's `count` variables: an item, or else an index or key and its value.
 fn loop_variables(range: &Type, count: usize) -> Result<Vec<Type>> {
-    Ok(match (range.name, &range.parameters[..], count) {
-        ("dyn" | UNDECIDED, ..) => vec![Type::plain("dyn"); count],
-        ("list", [item], 2) => vec![Type::plain("int"), item.clone()],
-        ("list" | "map" | "optional", parameters, _) => {
-            parameters.iter().take(count).cloned().collect()
+    Ok(match (range, count) {
+        (Type::Dyn | Type::Undecided, _) => vec![Type::Dyn; count],
+        (Type::List(item), 2) => vec![Type::Int, *item.clone()],
+        (Type::Map(key, value), 2) => vec![*key.clone(), *value.clone()],
+        (Type::List(first) | Type::Map(first, _) | Type::Optional(first), _) => {
+            vec![*first.clone()]
         }
         _ => bail!("this CEL loops over {range}; loop over a list or a map"),
     })
@@ -227,11 +208,11 @@ type LoopResult = fn(Type) -> Type;
 /// The loops that the parser leaves as calls: how many variables each declares, and what it gives.
 fn loop_macro(name: &str) -> Option<(usize, LoopResult)> {
     Some(match name {
-        "all" | "exists" | "existsOne" | "exists_one" => (2, |_| Type::plain("bool")),
-        "transformList" => (2, |last| Type::new("list", [last])),
-        "transformMap" => (2, |last| Type::new("map", [Type::plain("dyn"), last])),
+        "all" | "exists" | "existsOne" | "exists_one" => (2, |_| Type::Bool),
+        "transformList" => (2, list),
+        "transformMap" => (2, |last| map(Type::Dyn, last)),
         "transformMapEntry" => (2, |last| last),
-        "optMap" => (1, |last| Type::new("optional", [last])),
+        "optMap" => (1, optional),
         "optFlatMap" => (1, |last| last),
         _ => return None,
     })
@@ -246,7 +227,7 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
     );
     let mut target = call.target.as_deref();
     if let Some(Expr::Ident(library)) = target.map(|target| &target.expr)
-        && DECLARATIONS.contains_key(&*format!("{library}.{name}"))
+        && FUNCTIONS.contains_key(&*format!("{library}.{name}"))
     {
         (name, target) = (format!("{library}.{name}"), None);
     }
@@ -286,10 +267,10 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
     match (name.as_str(), call.args.last().map(|last| &last.expr)) {
         (operators::OPT_SELECT, Some(Expr::Literal(LiteralValue::String(field)))) => {
             let selected = field_of(&arguments[0], field)?;
-            return Ok(if arguments[0].name == "optional" {
+            return Ok(if matches!(arguments[0], Type::Optional(_)) {
                 selected
             } else {
-                Type::new("optional", [selected])
+                optional(selected)
             });
         }
         (
@@ -311,17 +292,15 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
                  as in `r'\\('`"
             );
         }
-        _ if !DECLARATIONS.contains_key(&*name) => {
-            match nearest(&name, DECLARATIONS.keys().copied()) {
-                Some(near) => {
-                    bail!("Kubernetes' CEL has no function `{name}`; did you mean `{near}`?")
-                }
-                None => bail!(
-                    "Kubernetes' CEL has no function `{name}`; add `+kb-rs:unlisted` if it is \
-                     newer than this kb-rs"
-                ),
+        _ if !FUNCTIONS.contains_key(&*name) => match nearest(&name, FUNCTIONS.keys().copied()) {
+            Some(near) => {
+                bail!("Kubernetes' CEL has no function `{name}`; did you mean `{near}`?")
             }
-        }
+            None => bail!(
+                "Kubernetes' CEL has no function `{name}`; add `+kb-rs:unlisted` if it is \
+                     newer than this kb-rs"
+            ),
+        },
         _ => {}
     }
     result_of(&name, target.is_some(), &arguments).with_context(|| {
@@ -333,3 +312,6 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,119 +1,137 @@
-//! CEL's types, and choosing among the overloads of a function.
+//! CEL's types, and whether an overload takes them.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::LazyLock;
+use std::mem::discriminant;
 
-/// A type such as `int` or `map<string,dyn>`. A capital letter stands for any type.
+/// The type of an expression or a parameter.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Type {
-    pub name: &'static str,
-    pub parameters: Vec<Type>,
+pub enum Type {
+    /// Known only when the condition runs.
+    Dyn,
+    /// The item type of an empty list or map, which its use then decides.
+    Undecided,
+    /// In an overload: any one type.
+    A,
+    /// In an overload: any second type.
+    B,
+    List(Box<Type>),
+    Map(Box<Type>, Box<Type>),
+    Optional(Box<Type>),
+    /// The type of `int`, and of what `type()` gives.
+    Meta,
+    Null,
+    Bool,
+    Int,
+    Uint,
+    Double,
+    String,
+    Bytes,
+    Timestamp,
+    Duration,
+    // Kubernetes adds the rest.
+    Url,
+    Quantity,
+    Semver,
+    Ip,
+    Cidr,
+    Format,
+    Authorizer,
+    PathCheck,
+    GroupCheck,
+    ResourceCheck,
+    Decision,
+    Request,
+    GroupVersionKind,
+    GroupVersionResource,
+    UserInfo,
 }
 
-type Bindings = BTreeMap<&'static str, Type>;
+pub fn list(item: Type) -> Type {
+    Type::List(item.into())
+}
 
-/// The item type of an empty list or map, which its use then decides.
-pub const UNDECIDED: &str = "_";
+pub fn map(key: Type, value: Type) -> Type {
+    Type::Map(key.into(), value.into())
+}
+
+pub fn optional(inner: Type) -> Type {
+    Type::Optional(inner.into())
+}
+
+/// What [`Type::A`] and [`Type::B`] stand for in one call.
+struct Bindings {
+    a: Type,
+    b: Type,
+}
 
 impl Type {
-    pub fn new<const N: usize>(name: &'static str, parameters: [Self; N]) -> Self {
-        Self {
-            name,
-            parameters: parameters.into(),
-        }
-    }
-
-    pub fn plain(name: &'static str) -> Self {
-        Self::new(name, [])
-    }
-
-    fn parse(text: &'static str) -> Self {
-        match text.strip_suffix('>').and_then(|text| text.split_once('<')) {
-            Some((name @ "map", inner)) => Self {
-                name,
-                parameters: inner.splitn(2, ',').map(Self::parse).collect(),
-            },
-            Some((name, inner)) => Self::new(name, [Self::parse(inner)]),
-            None => Self::plain(text),
-        }
-    }
-
-    fn is_variable(&self) -> bool {
-        self.name.starts_with(char::is_uppercase)
-    }
-
     fn is_nullable(&self) -> bool {
-        ![
-            "bool", "int", "uint", "double", "string", "bytes", "list", "map", "type",
-        ]
-        .contains(&self.name)
+        use Type::*;
+        !matches!(
+            self,
+            Bool | Int | Uint | Double | String | Bytes | List(_) | Map(..) | Meta
+        )
+    }
+
+    /// Whether the two are the same but for the types of their items.
+    pub fn is_like(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other)
     }
 
     /// The type that holds both, if there is one short of guessing.
     pub fn join(&self, other: &Self) -> Option<Self> {
-        match (self.name, other.name) {
-            ("dyn", _) | (_, UNDECIDED) => Some(self.clone()),
-            (_, "dyn") | (UNDECIDED, _) => Some(other.clone()),
-            (_, "null") if self.is_nullable() => Some(self.clone()),
-            ("null", _) if other.is_nullable() => Some(other.clone()),
-            (name, theirs) if name == theirs => {
-                let parameters = self
-                    .parameters
-                    .iter()
-                    .zip(&other.parameters)
-                    .map(|(ours, theirs)| ours.join(theirs));
-                Some(Self {
-                    name,
-                    parameters: parameters.collect::<Option<_>>()?,
-                })
+        Some(match (self, other) {
+            (Self::Dyn, _) | (_, Self::Undecided) => self.clone(),
+            (_, Self::Dyn) | (Self::Undecided, _) => other.clone(),
+            (_, Self::Null) if self.is_nullable() => self.clone(),
+            (Self::Null, _) if other.is_nullable() => other.clone(),
+            (Self::List(ours), Self::List(theirs)) => list(ours.join(theirs)?),
+            (Self::Optional(ours), Self::Optional(theirs)) => optional(ours.join(theirs)?),
+            (Self::Map(key, value), Self::Map(their_key, their_value)) => {
+                map(key.join(their_key)?, value.join(their_value)?)
             }
-            _ => None,
-        }
+            _ if self == other => self.clone(),
+            _ => return None,
+        })
     }
 
     /// Whether this parameter takes `argument`, noting what its variables then stand for.
     fn takes(&self, argument: &Self, bindings: &mut Bindings) -> bool {
-        if self.is_variable() {
-            let joined = bindings
-                .get(self.name)
-                .map_or(Some(argument.clone()), |bound| bound.join(argument));
-            return joined
-                .map(|joined| bindings.insert(self.name, joined))
-                .is_some();
+        let bind = |bound: &mut Self| bound.join(argument).map(|both| *bound = both).is_some();
+        match (self, argument) {
+            (Self::A, _) => bind(&mut bindings.a),
+            (Self::B, _) => bind(&mut bindings.b),
+            (Self::Dyn, _) | (_, Self::Dyn | Self::Undecided) => true,
+            (Self::List(ours), Self::List(theirs))
+            | (Self::Optional(ours), Self::Optional(theirs)) => ours.takes(theirs, bindings),
+            (Self::Map(key, value), Self::Map(their_key, their_value)) => {
+                key.takes(their_key, bindings) && value.takes(their_value, bindings)
+            }
+            _ => self == argument,
         }
-        let mut parameters = self.parameters.iter().zip(&argument.parameters);
-        self.name == "dyn"
-            || ["dyn", UNDECIDED].contains(&argument.name)
-            || (self.name == argument.name
-                && parameters.all(|(ours, theirs)| ours.takes(theirs, bindings)))
     }
 
     fn fill(&self, bindings: &Bindings) -> Self {
-        if self.is_variable() {
-            return bindings
-                .get(self.name)
-                .cloned()
-                .unwrap_or(Self::plain(UNDECIDED));
-        }
-        Self {
-            name: self.name,
-            parameters: self
-                .parameters
-                .iter()
-                .map(|each| each.fill(bindings))
-                .collect(),
+        match self {
+            Self::A => bindings.a.clone(),
+            Self::B => bindings.b.clone(),
+            Self::List(item) => list(item.fill(bindings)),
+            Self::Optional(inner) => optional(inner.fill(bindings)),
+            Self::Map(key, value) => map(key.fill(bindings), value.fill(bindings)),
+            _ => self.clone(),
         }
     }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parameters: Vec<_> = self.parameters.iter().map(Self::to_string).collect();
-        if parameters.is_empty() {
-            formatter.write_str(self.name)
-        } else {
-            write!(formatter, "{}<{}>", self.name, parameters.join(", "))
+        match self {
+            Self::Undecided => formatter.write_str("_"),
+            Self::Meta => formatter.write_str("type"),
+            Self::List(item) => write!(formatter, "list<{item}>"),
+            Self::Optional(inner) => write!(formatter, "optional<{inner}>"),
+            Self::Map(key, value) => write!(formatter, "map<{key}, {value}>"),
+            _ => heck::AsLowerCamelCase(format!("{self:?}")).fmt(formatter),
         }
     }
 }
@@ -121,61 +139,22 @@ impl fmt::Display for Type {
 /// One way to call a function.
 #[derive(Clone)]
 pub struct Overload {
-    /// Whether the first parameter is written before the function's name.
-    is_method: bool,
+    /// What is written before a method's name.
+    pub receiver: Option<Type>,
     pub parameters: Vec<Type>,
-    result: Type,
+    pub result: Type,
 }
 
-/// The overloads of each function, operator and field.
-pub static DECLARATIONS: LazyLock<BTreeMap<&'static str, Vec<Overload>>> = LazyLock::new(|| {
-    let mut declarations = BTreeMap::<_, Vec<_>>::new();
-    for (names, overloads) in include_str!("declarations.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .filter_map(|line| line.split_once(" : "))
-    {
-        for (parameters, result) in overloads
-            .split(" | ")
-            .filter_map(|overload| overload.split_once("-> "))
-        {
-            let types = parameters
-                .split_whitespace()
-                .filter(|word| *word != ".")
-                .map(Type::parse)
-                .collect();
-            let overload = Overload {
-                is_method: parameters.contains(" ."),
-                parameters: types,
-                result: Type::parse(result),
-            };
-            names
-                .split(' ')
-                .for_each(|name| declarations.entry(name).or_default().push(overload.clone()));
-        }
+impl Overload {
+    /// What it gives for `arguments`, which start with the receiver, if it takes them.
+    pub fn result_for(&self, arguments: &[Type]) -> Option<Type> {
+        let mut bindings = Bindings {
+            a: Type::Undecided,
+            b: Type::Undecided,
+        };
+        let parameters = self.receiver.iter().chain(&self.parameters);
+        let fits = parameters.clone().count() == arguments.len()
+            && (parameters.zip(arguments)).all(|(ours, theirs)| ours.takes(theirs, &mut bindings));
+        fits.then(|| self.result.fill(&bindings))
     }
-    declarations
-});
-
-/// What calling `name` gives, if it takes these arguments. Overloads that disagree give `dyn`.
-pub fn result_of(name: &str, is_method: bool, arguments: &[Type]) -> Option<Type> {
-    let candidates = DECLARATIONS.get(name)?.iter().filter(|overload| {
-        overload.is_method == is_method && overload.parameters.len() == arguments.len()
-    });
-    let results = candidates.filter_map(|overload| {
-        let mut bindings = Bindings::new();
-        let fits = overload
-            .parameters
-            .iter()
-            .zip(arguments)
-            .all(|(parameter, argument)| parameter.takes(argument, &mut bindings));
-        fits.then(|| overload.result.fill(&bindings))
-    });
-    results.reduce(|one, other| {
-        if one == other {
-            one
-        } else {
-            Type::plain("dyn")
-        }
-    })
 }
