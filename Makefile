@@ -15,6 +15,10 @@ demo: ## Scaffold a project, write two rules, and show what they do to a manifes
 test: tools ## Run every test, behind a real API server where one can be had
 	cargo test --locked --workspace
 
+.PHONY: quick
+quick: ## Run the tests that build no project and need no API server
+	cargo test --locked --workspace --lib --test runtime -- --skip server::
+
 .PHONY: tools
 tools: ## Install the programs that the tests lack, under target/tools
 	@bash hack/tools.sh

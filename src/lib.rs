@@ -20,6 +20,8 @@ pub mod scaffold;
 pub mod shared;
 pub mod simulate;
 mod stop;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod yaml;
 

@@ -29,10 +29,9 @@ jobs:
           path: upstream/cert-manager
       - name: Lay out the outside data
         run: |
-          mkdir -p shared/api-fixtures shared/crds shared/reviews
+          mkdir -p shared/api-fixtures shared/crds
           cp upstream/api/testdata/HEAD/*.json shared/api-fixtures/
           cp upstream/cert-manager/deploy/crds/cert-manager.io_{certificates,issuers}.yaml shared/crds/
-          cp kb-rs/benches/reviews/*.json kb-rs/tests/fixtures/reviews/*.json shared/reviews/
       - uses: actions/setup-go@v6
         with:
           go-version: stable

@@ -15,6 +15,8 @@ mod rbac;
 mod reach;
 mod settings;
 mod syntax;
+#[cfg(test)]
+pub(crate) mod tests;
 mod validate;
 mod webhook;
 

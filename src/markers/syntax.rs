@@ -224,3 +224,50 @@ fn unescape(mut rest: &str) -> Option<String> {
     bytes.extend(rest.as_bytes());
     String::from_utf8(bytes).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::markers::SourceFile;
+
+    /// The items of the value that `text` starts with, and what is left after it.
+    fn value(text: &str, of: Type) -> Result<(Vec<String>, String), Diagnostic> {
+        let span = SourceFile::new("a.rs", text).span(0..text.len());
+        let mut cursor = Cursor::new(&span, 0);
+        let items = cursor.value(of)?.into_iter().map(|word| word.text);
+        Ok((items.collect(), cursor.rest().to_owned()))
+    }
+
+    #[test]
+    fn a_value_ends_where_controller_gen_ends_it() {
+        for (text, of, expected) in [
+            ("a b ,next", Type::Text, &["a b"][..]),
+            (r"`a,\n`,next", Type::Text, &[r"a,\n"]),
+            (r#""\"\t\u00e9\xc3\xa9\101",next"#, Type::Text, &["\"\tééA"]),
+            (r#"a; "";`;`,next"#, Type::List, &["a", "", ";"]),
+            ("{a, b},next", Type::List, &["a", "b"]),
+            ("{},next", Type::List, &[]),
+            ("-3,next", Type::Integer, &["-3"]),
+        ] {
+            let (items, rest) = value(text, of).unwrap();
+            assert_eq!(items, expected, "{text}");
+            assert_eq!(rest, ",next", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_value_is_refused_with_its_reason() {
+        for (text, of, reason) in [
+            (",", Type::Text, "expected a value"),
+            (r#""a\""#, Type::Text, "never closed"),
+            (r#""\d""#, Type::Text, "bad escape"),
+            (r#""\xff""#, Type::Text, "bad escape"),
+            (r#""\400""#, Type::Text, "bad escape"),
+            ("{a;b}", Type::List, "expected `,` or `}`"),
+            ("\"true\"", Type::Bool, "expected `true` or `false`"),
+            ("2147483648", Type::Integer, "expected a whole number"),
+        ] {
+            crate::testing::assert_contains(&format!("{:?}", value(text, of).unwrap_err()), reason);
+        }
+    }
+}

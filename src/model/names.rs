@@ -324,3 +324,6 @@ pub fn shorten(text: &str, limit: usize, separator: char) -> String {
     let start = text[..limit - 9].trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
     format!("{start}{separator}{}", &crate::text::digest(text)[..8])
 }
+
+#[cfg(test)]
+mod tests;

@@ -95,3 +95,6 @@ impl fmt::Display for Selector {
         formatter.write_str(&equalities.chain(others).collect::<Vec<_>>().join(", "))
     }
 }
+
+#[cfg(test)]
+mod tests;

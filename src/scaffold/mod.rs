@@ -77,3 +77,6 @@ fn spare_if_too_wide(code: String) -> String {
         code
     }
 }
+
+#[cfg(test)]
+mod tests;

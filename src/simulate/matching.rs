@@ -28,7 +28,7 @@ pub struct Hook<'a> {
 }
 
 /// The answer, with its reason. Variants are ordered by priority; combine them with `max`.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     /// It is called.
     Yes,
@@ -234,3 +234,6 @@ fn equivalent_version(rule: &Rule, resource: &Resource) -> Option<String> {
     let named = listed.chain(built_in.cloned()).find(|it| rule.names(it))?;
     Some(named.group.api_version(&named.version))
 }
+
+#[cfg(test)]
+mod tests;

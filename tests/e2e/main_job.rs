@@ -8,14 +8,10 @@ use serde_json::json;
 use crate::support::{Cluster, Project, assert_contains, command, deployment, http_get, pod};
 
 #[test]
-fn a_new_project_is_clean_and_its_rules_are_enforced() {
-    let project = Project::init("main-job", "");
-    assert_contains(&project.assert_clean(), "1 passed");
-    project.build();
-
+fn new_webhooks_get_kubebuilders_paths_and_markers() {
+    let project = Project::init("hooks", "");
     project.ok("kb-rs create webhook --group apps --kind Deployment");
     project.ok("kb-rs create webhook --group core --kind Pod");
-    assert_contains(&project.assert_clean(), "7 passed");
     let expected = [
         ("/mutate--v1-pod", ""),
         ("/mutate-apps-v1-deployment", "apps"),
@@ -41,6 +37,17 @@ fn a_new_project_is_clean_and_its_rules_are_enforced() {
         &project.read("src/webhooks/mutate_apps_v1_deployment.rs"),
         "path=/mutate-apps-v1-deployment,mutating=true,failurePolicy=fail,sideEffects=None,groups=apps,",
     );
+}
+
+#[test]
+fn a_new_project_is_clean_and_its_rules_are_enforced() {
+    let project = Project::init("main-job", "");
+    assert_contains(&project.assert_clean(), "1 passed");
+    project.build();
+
+    project.ok("kb-rs create webhook --group apps --kind Deployment");
+    project.ok("kb-rs create webhook --group core --kind Pod");
+    assert_contains(&project.assert_clean(), "7 passed");
 
     for (module, object) in [("apps_v1_deployment", "deployment"), ("core_v1_pod", "pod")] {
         project.write_rule(

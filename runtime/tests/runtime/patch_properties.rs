@@ -33,17 +33,17 @@ struct Known {
 struct Unknown {}
 
 #[derive(Clone, Debug)]
-enum Step {
+enum RandomEdit {
     Insert(Index),
     Remove(Index),
     Swap(Index, Index),
     Rotate(Index),
     Reverse,
     Set(Index, Option<u8>),
-    Inside(Index, Box<Step>),
+    Inside(Index, Box<RandomEdit>),
 }
 
-impl Step {
+impl RandomEdit {
     /// `serial` names a new item.
     fn apply<F: Default>(&self, items: &mut Vec<Item<F>>, serial: usize) {
         let length = items.len();
@@ -73,18 +73,18 @@ impl Step {
     }
 }
 
-fn any_step() -> impl Strategy<Value = Step> {
+fn any_step() -> impl Strategy<Value = RandomEdit> {
     let index = any::<Index>;
     let step = prop_oneof![
-        index().prop_map(Step::Insert),
-        index().prop_map(Step::Remove),
-        (index(), index()).prop_map(|(one, other)| Step::Swap(one, other)),
-        index().prop_map(Step::Rotate),
-        Just(Step::Reverse),
-        (index(), prop::option::of(0..3_u8)).prop_map(|(at, value)| Step::Set(at, value)),
+        index().prop_map(RandomEdit::Insert),
+        index().prop_map(RandomEdit::Remove),
+        (index(), index()).prop_map(|(one, other)| RandomEdit::Swap(one, other)),
+        index().prop_map(RandomEdit::Rotate),
+        Just(RandomEdit::Reverse),
+        (index(), prop::option::of(0..3_u8)).prop_map(|(at, value)| RandomEdit::Set(at, value)),
     ];
     step.prop_recursive(1, 2, 1, move |step| {
-        (index(), step).prop_map(|(at, step)| Step::Inside(at, Box::new(step)))
+        (index(), step).prop_map(|(at, step)| RandomEdit::Inside(at, Box::new(step)))
     })
 }
 

@@ -16,9 +16,7 @@ use crate::support::{block_on, creation, pod, recorded_review};
 /// Runs `check`, whose assertions fail the call, on a recorded review.
 #[track_caller]
 fn inspect<T: DeserializeOwned + Send + Sync + 'static>(name: &str, check: fn(&T, &Request<T>)) {
-    let Some(review) = recorded_review(name) else {
-        return;
-    };
+    let review = recorded_review(name);
     let webhook = validator(move |object, request| {
         check(object, request);
         Ok(allow())

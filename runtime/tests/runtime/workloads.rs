@@ -173,9 +173,7 @@ fn init_containers_are_among_all_containers() {
 
 #[test]
 fn recorded_updates_are_judged_by_what_they_change() {
-    let Some(review) = recorded_review("pod-ephemeralcontainers") else {
-        return;
-    };
+    let review = recorded_review("pod-ephemeralcontainers");
     let webhook = validator(|_| vec![FieldError::invalid("spec", "never")]);
     block_on(webhook.review(review)).assert_denied("never");
     for name in [
@@ -185,7 +183,7 @@ fn recorded_updates_are_judged_by_what_they_change() {
         "pod-exec",
         "pod-eviction",
     ] {
-        block_on(webhook.review(recorded_review(name).unwrap())).assert_allowed();
+        block_on(webhook.review(recorded_review(name))).assert_allowed();
     }
 }
 

@@ -10,17 +10,8 @@ fn released() -> Project {
 }
 
 #[test]
-fn edits_deletions_and_stubs_come_through() {
+fn other_commands_ask_for_the_update_first() {
     let project = released();
-    project.replace("src/main.rs", "mod api;\n", "mod api;\nmod config;\n");
-    project.replace("PROJECT", "projectName:", "# Ours.\nprojectName:");
-    project.write(
-        "Makefile",
-        "# Ours.\n".to_owned() + &project.read("Makefile"),
-    );
-    project.write_rule("mutate_core_v1_secret", "my_rule();");
-    project.ok("rm .dockerignore");
-    let main = project.read("src/main.rs");
     for line in [
         "generate",
         "edit --helm=false",
@@ -28,6 +19,38 @@ fn edits_deletions_and_stubs_come_through() {
     ] {
         project.refuses(&format!("kb-rs {line}"), "run `kb-rs update`");
     }
+}
+
+#[test]
+fn one_update_leaves_nothing_of_the_old_format() {
+    let project = released();
+    project.ok("kb-rs update");
+    for gone in ["hack", ".kb-rs/base", ".kb-rs/stubs", ".kb-rs/settings"] {
+        assert!(!project.has(gone), "{gone}");
+    }
+    assert_contains(&project.ok("kb-rs update"), "Nothing to change");
+}
+
+#[test]
+fn an_edited_stub_is_still_told_from_an_untouched_one() {
+    let project = released();
+    project.write_rule("mutate_core_v1_secret", "my_rule();");
+    project.ok("kb-rs update");
+    project.ok("kb-rs delete webhook --kind Secret --programmatic-validation");
+    project.refuses("kb-rs delete webhook --kind Secret", "was edited");
+}
+
+#[test]
+fn edits_and_deletions_come_through() {
+    let project = released();
+    project.replace("src/main.rs", "mod api;\n", "mod api;\nmod config;\n");
+    project.replace("PROJECT", "projectName:", "# Ours.\nprojectName:");
+    project.write(
+        "Makefile",
+        "# Ours.\n".to_owned() + &project.read("Makefile"),
+    );
+    project.ok("rm .dockerignore");
+    let main = project.read("src/main.rs");
 
     project.ok("kb-rs update");
     assert_eq!(project.read("src/main.rs"), main);
@@ -35,18 +58,7 @@ fn edits_deletions_and_stubs_come_through() {
     assert_contains(&project.read("PROJECT"), "# Ours.\nprojectName:");
     assert_contains(&project.read("Makefile"), "# Ours.\n");
     assert_contains(&project.read("Makefile"), "$(KB_RS) deploy");
-    for gone in [
-        ".dockerignore",
-        "hack",
-        ".kb-rs/base",
-        ".kb-rs/stubs",
-        ".kb-rs/settings",
-    ] {
-        assert!(!project.has(gone), "{gone}");
-    }
-    assert_contains(&project.ok("kb-rs update"), "Nothing to change");
-    project.ok("kb-rs delete webhook --kind Secret --programmatic-validation");
-    project.refuses("kb-rs delete webhook --kind Secret", "was edited");
+    assert!(!project.has(".dockerignore"));
     project.ok("kb-rs edit --webhook-port 10250");
     assert_contains(&project.read("config/manager/manager.yaml"), "replicas: 3");
 }

@@ -4,7 +4,6 @@ mod create;
 mod delete;
 mod init;
 mod migration;
-mod names;
 mod ownership;
 mod runtime;
 mod safety;

@@ -81,6 +81,15 @@ fn mistakes_are_refused_with_their_fix() {
 #[test]
 fn crds_follow_the_types_and_only_converted_ones_are_wired() {
     needs!("kustomize", "helm", "kubectl");
+    // Each part goes on from the last, and a project of its own would cost several builds.
+    let project = clean_project_with_apis();
+    every_way_to_install_wires_conversion(&project);
+    the_installer_keeps_crds_apart(&project);
+    a_field_that_conversion_would_lose_is_reported(&project);
+    odd_names_are_accepted_by_a_cluster(&project);
+}
+
+fn clean_project_with_apis() -> Project {
     let project = Project::init("own-apis", "--helm");
     project.share_builds();
     project.ok("kb-rs create api --group shop --version v1 --kind Widget");
@@ -107,7 +116,10 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
         &project.assert_clean(),
         "convert_shop_example_com_widget_v3::round_trips_lose_nothing ... ok",
     );
+    project
+}
 
+fn every_way_to_install_wires_conversion(project: &Project) {
     project.write(
         "overlay/kustomization.yaml",
         "resources: [../config/default, ../config/crd]\nnamespace: platform\nnamePrefix: blue-\n",
@@ -198,7 +210,9 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
             );
         }
     }
+}
 
+fn the_installer_keeps_crds_apart(project: &Project) {
     project.ok("make build-installer CONFIG=overlay");
     let installer = documents(&project.read("dist/crds.yaml"));
     assert!(
@@ -215,7 +229,9 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
     project
         .run("make build-installer CONFIG=overlay")
         .fails("add config/crd");
+}
 
+fn a_field_that_conversion_would_lose_is_reported(project: &Project) {
     // A field that only one version has fails the scaffolded test, by name, until it is kept.
     project.replace(
         "src/api/shop_example_com_v3_widget.rs",
@@ -230,12 +246,14 @@ fn crds_follow_the_types_and_only_converted_ones_are_wired() {
         &project.run("kb-rs generate").exits(0).stderr,
         "differ and nothing converts them",
     );
+}
 
+fn odd_names_are_accepted_by_a_cluster(project: &Project) {
     needs_cluster!();
     let cluster = Cluster::start();
-    cluster.run_in(&project, "make install").ok();
+    cluster.run_in(project, "make install").ok();
     cluster
         .kubectl("wait --for condition=established crd --all")
         .ok();
-    cluster.run_in(&project, "kubectl apply -f config/samples/api_3d_example_com_v1_option.yaml -f config/samples/shop_example_com_v1_self_type.yaml").ok();
+    cluster.run_in(project, "kubectl apply -f config/samples/api_3d_example_com_v1_option.yaml -f config/samples/shop_example_com_v1_self_type.yaml").ok();
 }

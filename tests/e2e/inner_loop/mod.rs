@@ -18,7 +18,7 @@ mod verdicts;
 mod yaml;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -28,14 +28,9 @@ use crate::support::{Project, Ran, command, repository, run};
 /// Built once for all the tests, none of which edits it.
 static PROJECT: LazyLock<PathBuf> = LazyLock::new(|| {
     let project = Project::from_recipe(&repository().join("tests/e2e/inner_loop/inner-loop"));
-    // Nothing drops a static, so it goes where the next run clears it away.
-    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("inner-loop");
-    if root.exists() {
-        fs::remove_dir_all(&root).unwrap();
-    }
-    run(command(&project.root, "cp -Rp .").arg(&root), "").ok();
-    run(&mut command(&root, "kb-rs generate"), "").ok();
-    root
+    let project = project.kept();
+    project.ok("kb-rs generate");
+    project.root
 });
 
 /// `kb-rs try <flags> -f -`, given `manifests`.

@@ -314,7 +314,7 @@ fn a_handler_that_blocks_past_its_timeout_has_failed() {
 
 #[test]
 fn reviews_are_replayed_as_they_are() {
-    let reviews = shared!("reviews");
+    let reviews = crate::support::repository().join("tests/fixtures/reviews");
     let stdout = run(
         command(&PROJECT, "kb-rs try --as ignored -f").arg(reviews),
         "",

@@ -1,12 +1,9 @@
-//! Markers: where they are found, what they mean, and what is said of bad ones.
+//! Markers beside the API server and controller-gen. `src/markers/tests/` tests the reader alone.
 
 mod accepted;
 mod arbitrary;
 mod controller_gen;
-mod errors;
-mod finding;
-mod meaning;
-mod robustness;
+mod generate;
 
 use kb_rs::markers::{self, Report, SourceFile};
 use kb_rs::model::blueprint::Blueprint;
@@ -22,17 +19,11 @@ fn settings() -> Settings {
     Settings::new("hooks".parse().unwrap(), "example.com".parse().unwrap())
 }
 
-/// Reads files given as path and text.
-fn read_files(files: &[(&str, &str)]) -> Result<(Blueprint, Report), Report> {
-    let sources: Vec<_> = files
-        .iter()
-        .map(|(path, text)| SourceFile::new(*path, *text))
-        .collect();
-    markers::read(&sources, &settings())
-}
-
 fn read(source: &str) -> Result<(Blueprint, Report), Report> {
-    read_files(&[("src/webhooks/check.rs", source)])
+    markers::read(
+        &[SourceFile::new("src/webhooks/check.rs", source)],
+        &settings(),
+    )
 }
 
 #[track_caller]

@@ -16,7 +16,7 @@ pub struct Project {
     /// Names the binary, so each test that builds one needs its own.
     pub name: String,
     pub root: PathBuf,
-    _parent: TempDir,
+    _parent: Option<TempDir>,
 }
 
 impl Project {
@@ -28,7 +28,7 @@ impl Project {
         Self {
             name: kb_rs::model::names::slug(path.rsplit('/').next().unwrap()),
             root,
-            _parent: parent,
+            _parent: Some(parent),
         }
     }
 
@@ -57,6 +57,20 @@ impl Project {
         .ok();
         project.share_builds();
         project
+    }
+
+    /// Moves it to where the next run clears it away, for a static, which nothing drops.
+    pub fn kept(self) -> Self {
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(&self.name);
+        if root.exists() {
+            fs::remove_dir_all(&root).unwrap();
+        }
+        run(command(&self.root, "cp -Rp .").arg(&root), "").ok();
+        Self {
+            root,
+            name: self.name,
+            _parent: None,
+        }
     }
 
     pub fn run(&self, line: &str) -> Ran {

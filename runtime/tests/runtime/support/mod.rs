@@ -5,13 +5,15 @@ pub mod handlers;
 pub mod http;
 pub mod process;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-/// A folder of the reference data that lies beside the repository, if it is there.
+/// A folder of the reference data that lies beside the repository. Without it, says that the test
+/// is skipped, which CI does not allow.
 pub fn shared(folder: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../../shared")
@@ -24,13 +26,21 @@ pub fn shared(folder: &str) -> Option<PathBuf> {
         "{} is missing",
         path.display()
     );
-    eprintln!("skipped: {} is missing", path.display());
+    // Not `eprintln!`, whose output a passing test swallows.
+    let line = format!(
+        "SKIPPED {}: there is no ../shared/{folder}\n",
+        std::thread::current().name().unwrap_or_default()
+    );
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
     None
 }
 
 /// A review as a real API server sent it.
-pub fn recorded_review(name: &str) -> Option<String> {
-    Some(std::fs::read_to_string(shared("reviews")?.join(format!("{name}.json"))).unwrap())
+pub fn recorded_review(name: &str) -> String {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let paths = ["tests/fixtures/reviews", "benches/reviews"]
+        .map(|folder| repository.join(folder).join(format!("{name}.json")));
+    std::fs::read_to_string(paths.iter().find(|path| path.exists()).expect(name)).unwrap()
 }
 
 /// The review of creating `object`, which must be in the core group.

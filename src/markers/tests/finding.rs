@@ -1,5 +1,5 @@
 use super::{MARKER, UNTYPED, blueprint, handler, read, read_files};
-use crate::support::{Project, assert_contains};
+use crate::testing::assert_contains;
 
 #[test]
 fn comments_count_wherever_a_person_would_put_them() {
@@ -102,36 +102,4 @@ fn no_marker_is_silently_ignored() {
     ] {
         assert_contains(&read_files(&files).expect_err(reason).to_string(), reason);
     }
-}
-
-#[test]
-fn output_follows_the_markers_and_nothing_else() {
-    let project = Project::init("hooks", "");
-    project.ok("kb-rs create webhook --kind Pod");
-    project.ok("kb-rs create webhook --kind Secret");
-    let manifests = project.read("config/webhook/manifests.yaml");
-    project.ok("mkdir src/webhooks/team");
-    project.ok("mv src/webhooks/mutate_core_v1_pod.rs src/webhooks/team/z.rs");
-    assert_contains(
-        &project.run("kb-rs generate --check").exits(1).stderr,
-        "run `kb-rs generate`",
-    );
-    project.ok("kb-rs generate");
-    assert_eq!(project.read("config/webhook/manifests.yaml"), manifests);
-    assert_contains(
-        &project.read("src/webhooks/mod.rs"),
-        ".mutating(\"/mutate--v1-pod\", team::z::mutate)",
-    );
-
-    project.ok("rm -r src/webhooks/team src/webhooks/mutate_core_v1_secret.rs");
-    assert_contains(
-        &project.run("kb-rs generate --check").exits(1).stdout,
-        "+webhooks: []",
-    );
-    project.ok("kb-rs generate");
-    assert!(
-        !project
-            .read("config/webhook/manifests.yaml")
-            .contains("/mutate-")
-    );
 }

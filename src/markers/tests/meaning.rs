@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{MARKER, blueprint, handler, marker_with, read, settings};
-use crate::support::assert_contains;
+use crate::testing::assert_contains;
 
 /// The webhooks as `config/default` installs them.
 fn installed(markers: &[&str]) -> Vec<Value> {

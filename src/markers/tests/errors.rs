@@ -1,5 +1,5 @@
 use super::{MARKER, handler, marker_with, read};
-use crate::support::{Project, assert_contains};
+use crate::testing::assert_contains;
 
 #[track_caller]
 fn assert_refused(source: &str, reason: &str) {
@@ -194,35 +194,4 @@ fn a_clash_shows_both_places() {
         assert_refused(&source, reason);
         assert_refused(&source, other_place);
     }
-}
-
-#[test]
-fn all_problems_are_shown_in_one_run() {
-    let project = Project::init("hooks", "");
-    project.ok("kb-rs create webhook --kind Deployment");
-    project.ok("kb-rs create webhook --kind Pod --defaulting");
-    project.replace(
-        "src/webhooks/mutate_apps_v1_deployment.rs",
-        "resources=deployments",
-        "resources=deployment",
-    );
-    project.replace(
-        "src/webhooks/mutate_apps_v1_deployment.rs",
-        "failurePolicy=fail",
-        "failurePolicy=fial",
-    );
-    project.replace(
-        "src/webhooks/validate_apps_v1_deployment.rs",
-        "resources=deployments",
-        "resources=statefulsets",
-    );
-    project.replace(
-        "src/webhooks/mutate_core_v1_pod.rs",
-        "#[allow",
-        "// +kb-rs:objectSelecter=a=b\n#[allow",
-    );
-    snapshot!(
-        "marker_errors",
-        project.refuses("kb-rs generate", "found 4 problems")
-    );
 }
