@@ -2,6 +2,7 @@
 //!
 //! This library serves the binary, its tests and its tools; it is not a stable API.
 
+pub mod cases;
 pub mod cluster;
 pub mod commands;
 pub mod console;

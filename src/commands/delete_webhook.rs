@@ -46,9 +46,14 @@ impl DeleteWebhook {
             removal.conversions(selection::hub(&resources)?, &self.selection.spoke);
         }
         let removed = removal.webhooks();
-        removal.plan(&mut plan, self.force)?;
+        let kept_cases = removal.plan(&mut plan, self.force)?;
         let after = generate::plan_from_markers(&mut plan, settings)?;
         self.writing.apply(&plan)?;
+        for file in kept_cases {
+            console::note(format!(
+                "{file} was edited, so it stays; remove its cases for this webhook"
+            ));
+        }
         for crd in before.converted_crds().difference(&after.converted_crds()) {
             console::warning(format!(
                 "nothing converts {crd} now, so Kubernetes will drop whatever its versions spell differently; remove the other versions before you deploy"

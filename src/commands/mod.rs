@@ -16,6 +16,7 @@ mod manual;
 mod selection;
 mod status;
 mod summary;
+mod test;
 mod try_manifests;
 mod undeploy;
 mod update;
@@ -79,6 +80,7 @@ enum Command {
     Generate(generate::Generate),
     List(list::List),
     Try(try_manifests::Try),
+    Test(test::Test),
     Dev(dev::Dev),
     Deploy(deploy::Deploy),
     Undeploy(undeploy::Undeploy),
@@ -142,6 +144,7 @@ fn dispatch(command: Command) -> Result<Conclusion> {
         Command::Generate(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Try(command) => command.run(),
+        Command::Test(command) => command.run(),
         Command::Dev(command) => command.run(),
         Command::Deploy(command) => command.run(),
         Command::Undeploy(command) => command.run(),

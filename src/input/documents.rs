@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::json::{self, Slice};
@@ -92,6 +92,25 @@ fn read_sheet(
         }
     }
     Ok(objects)
+}
+
+impl Object {
+    /// The objects that are written at `field` of this document. They keep their lines.
+    pub fn objects_at(&self, field: &str) -> Result<Vec<Object>> {
+        let mut found = Found {
+            sheet: &self.sheet,
+            headers: HashSet::new(),
+            objects: Vec::new(),
+        };
+        if let Some(value) = self.part(field) {
+            found.add(value, None);
+        }
+        for object in &mut found.objects {
+            object.source = object.place("").to_string();
+            object.check().with_context(|| object.source.clone())?;
+        }
+        Ok(found.objects)
+    }
 }
 
 fn transcribe(text: &str, name: &str) -> Result<Transcript, Fault> {

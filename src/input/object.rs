@@ -165,6 +165,19 @@ impl Object {
         }
     }
 
+    /// The value at `field`, which is written as for [`Self::place`].
+    pub fn get(&self, field: &str) -> Option<Value> {
+        serde_json::from_slice(self.part(field)?.json).ok()
+    }
+
+    pub(super) fn part(&self, field: &str) -> Option<Slice<'_>> {
+        let (mut value, mut rest) = (self.slice(), field);
+        while !rest.is_empty() {
+            (_, value, rest) = step(value, rest)?;
+        }
+        Some(value)
+    }
+
     /// Whether this was rendered apart from `other`, as by another overlay, and so for another cluster.
     pub fn is_alternative_to(&self, other: &Self) -> bool {
         self.sheet.is_rendered && !Arc::ptr_eq(&self.sheet, &other.sheet)

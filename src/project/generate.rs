@@ -12,7 +12,7 @@ use crate::model::settings::{Placement, Settings};
 use crate::plan::Plan;
 use crate::render::{self, GENERATED, Inputs};
 use crate::shared::marker_record;
-use crate::{console, yaml};
+use crate::{cases, console, text, yaml};
 
 fn sources(plan: &Plan) -> Result<Vec<SourceFile>> {
     let is_source =
@@ -56,6 +56,11 @@ pub fn plan_from_markers(plan: &mut Plan, settings: &Settings) -> Result<Bluepri
     let record = format!("# {GENERATED}\n{}", String::from_iter(entries));
     plan.write(marker_record::RECORD_PATH, record)?;
     stubs::tidy(plan)?;
+    if plan.files_under(cases::FOLDER)?.is_empty() {
+        plan.remove(cases::SCHEMA_PATH)?;
+    } else {
+        plan.write(cases::SCHEMA_PATH, text::normalize(cases::SCHEMA))?;
+    }
 
     // Until cargo is asked, the CRDs are what they were.
     let mut crds = Vec::new();

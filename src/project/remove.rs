@@ -12,6 +12,7 @@ use crate::model::catalogue::Resource;
 use crate::model::settings::Settings;
 use crate::model::stub::Identity;
 use crate::plan::Plan;
+use crate::scaffold;
 
 /// A function, as its file and its path from the crate's root.
 type Function<'a> = (&'a str, &'a [String]);
@@ -84,7 +85,8 @@ impl<'a> Removal<'a> {
     }
 
     /// Plans the deletion of the files. An edited one is given up only with `force`.
-    pub fn plan(self, plan: &mut Plan, force: bool) -> Result<()> {
+    /// Gives the files of the handlers' cases that stay, because they were edited.
+    pub fn plan(self, plan: &mut Plan, force: bool) -> Result<Vec<String>> {
         let mut files: Vec<_> = self.doomed.iter().map(|(file, _)| *file).collect();
         for file in &self.unfound {
             files.extend(plan.read(file)?.map(|_| file.as_str()));
@@ -115,13 +117,21 @@ impl<'a> Removal<'a> {
                 function.join("::")
             );
         }
+        let mut kept_cases = Vec::new();
         for file in files {
             ensure!(
                 force || stubs::is_untouched(plan, file)?,
                 "{file} was edited since it was scaffolded; pass --force to delete it anyway"
             );
             stubs::remove(plan, file)?;
+            let case = scaffold::case::path(file);
+            if stubs::is_untouched(plan, &case)? {
+                stubs::remove(plan, &case)?;
+            } else {
+                stubs::record(plan, &case, None)?;
+                kept_cases.push(case);
+            }
         }
-        Ok(())
+        Ok(kept_cases)
     }
 }

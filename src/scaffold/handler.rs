@@ -31,16 +31,7 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         (stub.enforcement == Enforcement::Warn).then(|| "+kb-rs:enforcement=warn".to_owned()),
     );
 
-    let resources = identity.resources();
-    let resource = resources
-        .iter()
-        .find(|resource| is_workloads && resource.is("apps", "deployments"))
-        .unwrap_or(&resources[0]);
-    let operation = stub
-        .rules
-        .iter()
-        .find(|rule| rule.names(resource))
-        .map_or(Operation::Create, |rule| rule.operations[0]);
+    let (resource, operation) = samples::request_for(stub);
     let sees_updates = resource.subresource.is_none()
         && stub
             .rules

@@ -1,6 +1,7 @@
 //! From settings to the text of files. Pure: the same input gives the same bytes on any machine.
 
 pub mod api;
+pub mod case;
 pub mod handler;
 pub mod imported;
 pub mod runtime;

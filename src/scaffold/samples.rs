@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::model::catalogue::Resource;
 use crate::model::rule::Operation;
+use crate::model::stub::{Stub, Subject};
 use crate::yaml;
 
 /// A valid object of each built-in kind, without the metadata that all share.
@@ -28,6 +29,21 @@ fn entry(resource: &Resource) -> Option<&'static Value> {
             it["kind"] == *resource.object_kind && group_of(version(it)) == group_of(wanted)
         })
         .min_by_key(|it| version(it) != wanted)
+}
+
+/// What the tests of `stub` send it.
+pub fn request_for(stub: &Stub) -> (&Resource, Operation) {
+    let is_workloads = matches!(stub.identity.subject, Subject::Workloads);
+    let resources = stub.identity.resources();
+    let resource = *resources
+        .iter()
+        .find(|resource| is_workloads && resource.is("apps", "deployments"))
+        .unwrap_or(&resources[0]);
+    let rule = stub.rules.iter().find(|rule| rule.names(resource));
+    (
+        resource,
+        rule.map_or(Operation::Create, |it| it.operations[0]),
+    )
 }
 
 /// A small object of the kind that a request for `resource` carries.

@@ -27,6 +27,7 @@ fn ruled<'a>(hook: &Hook<'a>, ruling: Ruling, reasons: Vec<String>) -> Call<'a> 
         reasons,
         warnings: Vec::new(),
         edit: None,
+        is_patch_unusable: false,
     }
 }
 
@@ -95,6 +96,7 @@ fn apply(encoded: &str, request: &mut Request, call: &mut Call) -> Result<()> {
         } else {
             // No failure policy lets this through.
             call.ruling = Ruling::Denied;
+            call.is_patch_unusable = true;
             (call.reasons).push(format!("its patch cannot be decoded: {fault}"));
         }
     }

@@ -77,6 +77,8 @@ pub(super) struct Call<'a> {
     pub reasons: Vec<String>,
     pub warnings: Vec<String>,
     pub edit: Option<Edit>,
+    /// Whether the denial is the API server's, which cannot decode the patched object.
+    pub is_patch_unusable: bool,
 }
 
 /// A mutator's change, before defaults are applied to it.

@@ -13,6 +13,7 @@ mod kinds;
 mod manifest;
 mod matching;
 mod merge;
+mod outcome;
 mod packed;
 pub mod report;
 mod request;
@@ -23,5 +24,6 @@ mod world;
 
 pub use decision::{Finding, Verdict};
 pub use kinds::Kinds;
+pub use outcome::{Outcome, Part};
 pub use review::User;
 pub use trial::{Inputs, Shape, Trial, Webhooks};

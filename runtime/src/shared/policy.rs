@@ -225,7 +225,7 @@ impl Policy {
 }
 
 /// The webhook that has `name`, whole or as its first part.
-fn find<'a>(name: &str, webhooks: &'a [Governed<'a>]) -> Result<&'a Governed<'a>, String> {
+pub fn find<'a>(name: &str, webhooks: &'a [Governed<'a>]) -> Result<&'a Governed<'a>, String> {
     let first_part = |it: &Governed<'a>| it.name.split('.').next().unwrap_or_default();
     let mut found = webhooks
         .iter()

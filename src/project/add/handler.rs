@@ -80,6 +80,20 @@ impl HandlerChoices {
             &file,
             &scaffold::handler::render(&stub, settings, sample.as_deref())?,
         )?;
+        let case = scaffold::case::path(&file);
+        if stubs::is_untouched(plan, &case)? {
+            let text = sample
+                .as_deref()
+                .map(|path| plan.read(path))
+                .transpose()?
+                .flatten();
+            let sample = sample.as_deref().zip(text.as_deref());
+            stubs::add(
+                plan,
+                &case,
+                &scaffold::case::render(&stub, settings, sample)?,
+            )?;
+        }
         Ok(file)
     }
 

@@ -3,5 +3,6 @@
 mod all_kinds;
 mod examples;
 mod exemptions;
+mod pod_security;
 mod protocol;
 mod workloads;

@@ -67,11 +67,13 @@ fn defaulting_validation_and_conversion_for_its_types() {
         "conversion.rename(\"spec.size\", \"spec.replicas\");\n//",
     );
     for handler in ["mutate", "validate"] {
-        project.replace(
-            &format!("src/webhooks/{handler}_shop_example_org_v2_gadget.rs"),
-            "spec: {}",
-            "spec: {image: app}",
-        );
+        for (folder, extension) in [("src/webhooks", "rs"), ("tests/cases", "yaml")] {
+            project.replace(
+                &format!("{folder}/{handler}_shop_example_org_v2_gadget.{extension}"),
+                "spec: {}",
+                "spec: {image: app}",
+            );
+        }
     }
     project.share_builds();
     project.ok("make test");

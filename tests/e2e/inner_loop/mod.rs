@@ -2,6 +2,7 @@
 
 mod agreement;
 mod caches;
+mod cases;
 mod conditions;
 mod controllers;
 mod dev;
