@@ -8,6 +8,7 @@ pub mod commands;
 pub mod console;
 pub mod deploy;
 pub mod dev;
+pub mod import;
 pub mod input;
 pub mod interrupt;
 pub mod markers;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::Conclusion;
@@ -67,6 +67,13 @@ impl ReleaseFlags {
     /// Regenerates what is stale, and renders. Without the webhooks, only a conversion needs a CA.
     pub fn render(&self, project: &Project, has_webhooks: bool) -> Result<Release> {
         let blueprint = generate::refresh_all(project)?;
+        let unported = Vec::from_iter(blueprint.unported.iter().map(ToString::to_string));
+        ensure!(
+            unported.is_empty(),
+            "code is still to be ported from Go, at {}; port it, and delete its `+kb-rs:unported` \
+             marker",
+            unported.join(", ")
+        );
         let mut release = self.config.render(project)?;
         if let Some(file) = release.policy_file()? {
             release.relax(&file.check(&blueprint, || cargo::build(&project.root))?);

@@ -138,6 +138,8 @@ impl CreateWebhook {
             add::imported_crd(plan, before, imported)?;
         }
         if let Some(imported) = imported.as_mut().filter(|_| self.rust_type.is_none()) {
+            imported.is_converted =
+                (before.converted_crds()).contains(&imported.resource.crd_name());
             add::imported_types(plan, before, imported)?;
             imported.resource.rust_type = Some(scaffold::api::rust_type(&imported.resource)?);
         }

@@ -7,6 +7,7 @@ use super::edit::SettingFlags;
 use super::summary::Writing;
 use super::{Conclusion, Switch};
 use crate::console::{self, BOLD};
+use crate::import::{GoProject, Worklist};
 use crate::model::names::{Domain, ProjectName, Repo, slug};
 use crate::model::settings::Settings;
 use crate::plan::{Plan, undo_unfinished};
@@ -20,12 +21,15 @@ use crate::say;
                   overwritten.
 
 Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain \
-                  example.com --certs cert-manager --helm"
+                  example.com --certs cert-manager --helm\n  kb-rs init shop-webhooks --from shop-operator"
 )]
 pub struct Init {
     /// The project's folder, made if it is missing [default: the working folder]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+    /// Bring over the webhooks of this kubebuilder project, which is only read
+    #[arg(long, value_name = "GO_PROJECT")]
+    from: Option<PathBuf>,
     /// Ends the names of the project's webhooks and API groups [default: my.domain]
     #[arg(long)]
     domain: Option<Domain>,
@@ -66,8 +70,14 @@ impl Init {
         let root = dunce::canonicalize(given)
             .or_else(|_| std::path::absolute(given))
             .with_context(|| format!("cannot find the folder {}", given.display()))?;
+        let go = self.from.as_deref().map(GoProject::read).transpose()?;
         undo_unfinished(&root)?;
         if root.join(settings_file::PATH).is_file() {
+            ensure!(
+                go.is_none(),
+                "{} holds a project already; pass a new folder, as in `kb-rs init NEW_FOLDER --from GO_PROJECT`",
+                root.display()
+            );
             let project = Project::open(&root)?;
             ensure!(
                 self.apply_flags(project.settings.clone()) == project.settings,
@@ -78,8 +88,14 @@ impl Init {
             return Ok(Conclusion::Done);
         }
 
-        let settings = self.apply_flags(Settings::new(self.name(&root)?, "my.domain".parse()?));
-        let plan = new::plan(&root, &settings)?;
+        let mut settings = Settings::new(self.name(&root)?, "my.domain".parse()?);
+        if let Some(go) = &go {
+            settings.project_name = go.name_apart(settings.project_name)?;
+            settings.domain = go.domain().unwrap_or(settings.domain);
+        }
+        let settings = self.apply_flags(settings);
+        let mut plan = new::plan(&root, &settings)?;
+        let work = go.map(|go| go.plan(&mut plan, &settings)).transpose()?;
         self.writing.apply(&plan)?;
 
         settings.warnings().into_iter().for_each(console::warning);
@@ -113,16 +129,28 @@ impl Init {
                 shlex::try_quote(&folder.to_string_lossy()).unwrap_or_default()
             )
         });
-        let steps: Vec<_> = change_folder
-            .iter()
-            .map(|step| (step.as_str(), "the project's folder"))
-            .chain([
+        for (heading, lines) in work.iter().flat_map(Worklist::sections) {
+            say!("\n{BOLD}{heading}:{BOLD:#}")?;
+            lines.iter().try_for_each(|line| say!("  - {line}"))?;
+        }
+        let first_steps = if work.is_some() {
+            [
+                ("make test", "fails until each stub is ported"),
+                ("kb-rs help kubebuilder", "how to port one"),
+            ]
+        } else {
+            [
                 (
                     "kb-rs create webhook --group apps --kind Deployment",
                     "or any other kind",
                 ),
                 ("kb-rs help tutorial", "from here to a cluster"),
-            ])
+            ]
+        };
+        let steps: Vec<_> = change_folder
+            .iter()
+            .map(|step| (step.as_str(), "the project's folder"))
+            .chain(first_steps)
             .collect();
         self.writing.next(&steps)
     }
@@ -159,6 +187,7 @@ fn summarize(plan: &Plan) -> Result<()> {
         ("charts/", "its Helm chart"),
         ("Makefile", "builds, tests and deploys it; see `make help`"),
         ("kb-runtime/", "the server library, which kb-rs maintains"),
+        (Worklist::PATH, "the lists below, to tick off"),
     ] {
         if plan.changes().keys().any(|path| path.starts_with(place)) {
             say!("  {place:11}  {purpose}")?;

@@ -30,6 +30,7 @@ pub enum MarkerKind {
     Unlisted,
     Conversion,
     Settings,
+    Unported,
 }
 
 impl MarkerKind {
@@ -43,6 +44,7 @@ impl MarkerKind {
                 | Self::UnservedVersion
                 | Self::Conversion
                 | Self::Settings
+                | Self::Unported
         )
     }
 }
@@ -96,6 +98,7 @@ const DEFINITIONS: &[Definition] = &[
     define("+kb-rs:workloads", MarkerKind::Workloads, &[], &[]),
     define("+kb-rs:unlisted", MarkerKind::Unlisted, &[], &[]),
     define("+kb-rs:settings", MarkerKind::Settings, &[], &[]),
+    define("+kb-rs:unported", MarkerKind::Unported, &[], &[]),
     define("+kb-rs:conversion", MarkerKind::Conversion,
         &[("group", Text), ("resource", Text), ("hub", Text), ("spoke", Text)], &[]),
 ];

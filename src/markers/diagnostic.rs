@@ -177,6 +177,16 @@ impl Report {
         self.error_count() > 0
     }
 
+    /// The errors on one line, without their places.
+    pub(super) fn summary(&self) -> String {
+        let errors = self.0.iter().map(|it| &it.0).filter(|it| it.is_error);
+        let sentences = errors.map(|it| match &it.help {
+            Some(help) => format!("{}; {help}", it.message),
+            None => it.message.clone(),
+        });
+        Vec::from_iter(sentences).join(". ")
+    }
+
     /// The problems in source order, as rustc would show them, with terminal colours.
     pub fn styled(&self) -> String {
         self.render(&Renderer::styled())

@@ -30,9 +30,11 @@ use modules::Modules;
 use outline::{Function, Outline};
 
 use crate::model::blueprint::Blueprint;
+use crate::model::catalogue::Resource;
 use crate::model::lookup::Known;
 use crate::model::rbac::merge_roles;
 use crate::model::settings::Settings;
+use crate::model::webhook::{Phase, Webhook};
 
 /// The module list of `src/api/`, which is there only while that folder has a module.
 pub const API_LIST: &str = "src/api/mod.rs";
@@ -59,6 +61,36 @@ pub fn read(sources: &[SourceFile], settings: &Settings) -> Result<(Blueprint, R
 
 /// As [`read`], but leaves out whatever has an error, and reports that beside the warnings.
 pub fn read_sound_part(sources: &[SourceFile], settings: &Settings) -> (Blueprint, Report) {
+    read_knowing(sources, settings, &[])
+}
+
+/// The errors of one file, on one line, in a project that has types for `custom`.
+pub fn check_alone(
+    source: SourceFile,
+    settings: &Settings,
+    custom: &[Resource],
+) -> Result<(), String> {
+    match read_knowing(&[source], settings, custom) {
+        (_, report) if report.has_errors() => Err(report.summary()),
+        _ => Ok(()),
+    }
+}
+
+/// What the text of a `+kubebuilder:webhook` marker says, or its errors on one line. The webhook
+/// is not checked against the API server's rules.
+pub fn read_webhook(text: &str) -> Result<(Phase, Webhook), String> {
+    let mut report = Report::default();
+    let read = definitions::parse(&SourceFile::new("", text).span(0..text.len()))
+        .map_err(|problems| problems.into_iter().for_each(|it| report.add(it)))
+        .map(|marker| (webhook::phase(&marker), webhook::read(&marker, &mut report)));
+    (read.ok().filter(|_| !report.has_errors())).ok_or_else(|| report.summary())
+}
+
+fn read_knowing(
+    sources: &[SourceFile],
+    settings: &Settings,
+    custom: &[Resource],
+) -> (Blueprint, Report) {
     let mut report = Report::default();
     let files: Vec<_> = sources
         .iter()
@@ -66,7 +98,11 @@ pub fn read_sound_part(sources: &[SourceFile], settings: &Settings) -> (Blueprin
         .collect();
     let modules = Modules::new(&files, &mut report);
     let kinds = kinds::read(&files, &modules, &mut report);
-    let known = Known::new(&settings.domain, kinds.iter().map(|kind| &kind.resource));
+    let declared = kinds.iter().map(|kind| &kind.resource);
+    let known = Known::new(&settings.domain, declared.chain(custom));
+    let unported = files
+        .iter()
+        .flat_map(|file| file.markers_of(MarkerKind::Unported));
     let mut blueprint = Blueprint {
         configuration_names: webhook::configuration_names(&files, &mut report),
         roles: rbac::read(&files, &mut report),
@@ -75,6 +111,7 @@ pub fn read_sound_part(sources: &[SourceFile], settings: &Settings) -> (Blueprin
         modules: modules.listed().clone(),
         kinds,
         registrations: Vec::new(),
+        unported: unported.map(|marker| marker.span.place()).collect(),
     };
 
     let context = handler::Context {

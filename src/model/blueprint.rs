@@ -38,6 +38,9 @@ pub struct Blueprint {
     /// The modules that the generated `mod.rs` files declare, as paths from the crate's root.
     #[serde(skip)]
     pub modules: BTreeSet<Vec<String>>,
+    /// Each `+kb-rs:unported` marker.
+    #[serde(skip)]
+    pub unported: Vec<Place>,
 }
 
 /// A line of the project's source.

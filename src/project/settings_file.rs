@@ -25,8 +25,8 @@ pub fn parse(text: &str) -> Result<Settings> {
     };
     ensure!(
         document.get("layout").is_none(),
-        "this is a Go kubebuilder project, which kb-rs cannot work on; run `kb-rs init` in a new \
-         folder and paste its markers there"
+        "this is a Go kubebuilder project, which kb-rs cannot work on; bring it over with \
+         `kb-rs init NEW_FOLDER --from THIS_FOLDER`"
     );
     let format = document["formatVersion"].as_u64().context(
         "PROJECT has no numeric `formatVersion`, so it is not a kb-rs project's; restore it from \

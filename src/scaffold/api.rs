@@ -57,6 +57,7 @@ pub(super) fn context(resource: &Resource) -> serde_json::Value {
         "namespaced": resource.namespaced,
         "renamed": name != *resource.kind,
         "type": name,
+        "unported": false,
     })
 }
 
@@ -95,7 +96,27 @@ pub fn conversion(
     spoke: &Version,
     spoke_type: &TypePath,
 ) -> Result<String> {
+    render_conversion(context(hub), hub_type, spoke, spoke_type)
+}
+
+/// As [`conversion`], but it fails until the Go functions in `origins` are ported.
+pub fn unported_conversion(hub: &Resource, spoke: &Resource, origins: &[String]) -> Result<String> {
     let mut context = context(hub);
+    super::mark_unported(&mut context, origins);
+    render_conversion(
+        context,
+        &rust_type(hub)?,
+        &spoke.version,
+        &rust_type(spoke)?,
+    )
+}
+
+fn render_conversion(
+    mut context: serde_json::Value,
+    hub_type: &TypePath,
+    spoke: &Version,
+    spoke_type: &TypePath,
+) -> Result<String> {
     context["spoke"] = json!(spoke);
     context["hubType"] = hub_type.as_str().into();
     context["spokeType"] = spoke_type.as_str().into();

@@ -21,7 +21,7 @@ pub fn path(handler_file: &str) -> String {
 
 /// The text of that file. `sample` is the path and text of the project's own sample of the kind.
 pub fn render(stub: &Stub, settings: &Settings, sample: Option<(&str, &str)>) -> Result<String> {
-    let (resource, operation) = samples::request_for(stub);
+    let (resource, operation) = samples::request_for(&stub.identity, &stub.rules);
     let sample = sample.filter(|_| *resource.kind == resource.object_kind);
     // Where the defaults are unknown, only a request that is already made can be tried.
     let form = Form::built_in(&resource.object_api_version, &resource.object_kind);

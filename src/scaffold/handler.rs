@@ -1,26 +1,21 @@
 //! A handler's file: its markers, its function and its tests.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{MAX_WIDTH, samples, spare_if_too_wide, templates};
 use crate::model::rule::{Operation, Rule, spell_verbs};
 use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
-use crate::model::stub::{Stub, Subject};
+use crate::model::stub::{Identity, Stub, Subject};
 use crate::model::webhook::{Enforcement, Phase};
 use crate::yaml;
 
+const TEMPLATE: &str = "src/webhooks/{handler}.rs";
+
 /// The text of `stub`'s file. Its tests read `sample_file`, or else hold a sample of their own.
 pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Result<String> {
-    let identity = &stub.identity;
-    let is_mutating = identity.phase == Phase::Mutating;
-    let is_workloads = matches!(identity.subject, Subject::Workloads);
-    let (variable, rust_type) = identity.parameter();
-    let type_name = rust_type
-        .as_ref()
-        .map_or("DynamicObject".to_owned(), TypePath::local_name);
-
+    let is_workloads = matches!(stub.identity.subject, Subject::Workloads);
     let mut markers: Vec<_> = stub
         .rules
         .iter()
@@ -31,13 +26,44 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         (stub.enforcement == Enforcement::Warn).then(|| "+kb-rs:enforcement=warn".to_owned()),
     );
 
-    let (resource, operation) = samples::request_for(stub);
+    let context = context(&stub.identity, &stub.rules, &markers, sample_file)?;
+    templates::render(TEMPLATE, &context).map(spare_if_too_wide)
+}
+
+/// A handler with these `markers`, which denies all until the Go functions in `origins` are ported.
+pub fn render_unported(
+    identity: &Identity,
+    rules: &[Rule],
+    markers: &[String],
+    origins: &[String],
+) -> Result<String> {
+    let mut context = context(identity, rules, markers, None)?;
+    // The Go code decides what an object that is being deleted may do.
+    context["guardsFinalizers"] = false.into();
+    super::mark_unported(&mut context, origins);
+    templates::render(TEMPLATE, &context).map(spare_if_too_wide)
+}
+
+fn context(
+    identity: &Identity,
+    rules: &[Rule],
+    markers: &[String],
+    sample_file: Option<&str>,
+) -> Result<Value> {
+    let is_mutating = identity.phase == Phase::Mutating;
+    let is_workloads = matches!(identity.subject, Subject::Workloads);
+    let (variable, rust_type) = identity.parameter();
+    let type_name = rust_type
+        .as_ref()
+        .map_or("DynamicObject".to_owned(), TypePath::local_name);
+
+    let (resource, operation) = samples::request_for(identity, rules);
     let sees_updates = resource.subresource.is_none()
-        && stub
-            .rules
+        && rules
             .iter()
             .any(|rule| rule.has_operation(Operation::Update));
-    let context = json!({
+    Ok(json!({
+        "unported": false,
         "imports": imports(rust_type.as_ref()),
         "markers": markers,
         "function": identity.phase.verb(),
@@ -59,8 +85,7 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
             Operation::Create | Operation::All => "create(SAMPLE)",
         },
         "patches": is_mutating && matches!(operation, Operation::Create | Operation::Update),
-    });
-    templates::render("src/webhooks/{handler}.rs", &context).map(spare_if_too_wide)
+    }))
 }
 
 fn marker(stub: &Stub, rule: &Rule, settings: &Settings) -> String {

@@ -14,6 +14,8 @@ use crate::model::suggest::choose;
 pub struct Imported {
     /// Its names and scope, with no Rust type yet.
     pub resource: Resource,
+    /// Whether its type must also give its schema, which a conversion needs.
+    pub is_converted: bool,
     schema: Value,
     crd: Value,
 }
@@ -63,6 +65,7 @@ impl Imported {
         })?;
         Ok(Self {
             resource: chosen.resource.clone(),
+            is_converted: false,
             crd: Value::clone(crd),
             schema: chosen.schema.clone(),
         })
@@ -102,6 +105,17 @@ impl Imported {
         let mut context = super::api::context(resource);
         context["root"] = json!(structs[0]);
         context["structs"] = json!(structs[1..]);
+        context["crd"] = json!(self.is_converted.then(|| self.crd_literal()));
         templates::render("src/api/{imported}.rs", &context)
+    }
+
+    /// A Rust string that holds the CRD as JSON, with this version alone.
+    fn crd_literal(&self) -> String {
+        let mut spec = self.crd["spec"].clone();
+        if let Some(versions) = spec["versions"].as_array_mut() {
+            versions.retain(|it| it["name"] == *self.resource.version);
+        }
+        let crd = json!({"metadata": {"name": self.resource.crd_name()}, "spec": spec});
+        format!("{:?}", crd.to_string())
     }
 }

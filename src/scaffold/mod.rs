@@ -12,6 +12,7 @@ pub mod templates;
 use anyhow::Result;
 use serde_json::json;
 
+use crate::console::printable;
 use crate::model::catalogue::OPENAPI_FEATURE;
 use crate::model::settings::{Certs, Settings};
 use crate::plan::Files;
@@ -65,6 +66,12 @@ pub fn project(settings: &Settings) -> Result<Files> {
         }
     }
     Ok(files)
+}
+
+/// Makes a stub's template refuse everything, and name the Go functions that it replaces.
+fn mark_unported(context: &mut serde_json::Value, origins: &[String]) {
+    context["unported"] = true.into();
+    context["origins"] = origins.iter().map(|it| printable(it)).collect();
 }
 
 /// Tells rustfmt to leave `code` alone if names so long that it would wrap them made it too wide.

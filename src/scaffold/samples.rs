@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::model::catalogue::Resource;
-use crate::model::rule::Operation;
-use crate::model::stub::{Stub, Subject};
+use crate::model::rule::{Operation, Rule};
+use crate::model::stub::{Identity, Subject};
 use crate::yaml;
 
 /// A valid object of each built-in kind, without the metadata that all share.
@@ -31,18 +31,19 @@ fn entry(resource: &Resource) -> Option<&'static Value> {
         .min_by_key(|it| version(it) != wanted)
 }
 
-/// What the tests of `stub` send it.
-pub fn request_for(stub: &Stub) -> (&Resource, Operation) {
-    let is_workloads = matches!(stub.identity.subject, Subject::Workloads);
-    let resources = stub.identity.resources();
+/// What the tests of a handler with these `rules` send it.
+pub fn request_for<'a>(identity: &'a Identity, rules: &[Rule]) -> (&'a Resource, Operation) {
+    let is_workloads = matches!(identity.subject, Subject::Workloads);
+    let resources = identity.resources();
     let resource = *resources
         .iter()
         .find(|resource| is_workloads && resource.is("apps", "deployments"))
         .unwrap_or(&resources[0]);
-    let rule = stub.rules.iter().find(|rule| rule.names(resource));
+    let rule = rules.iter().find(|rule| rule.names(resource));
     (
         resource,
-        rule.map_or(Operation::Create, |it| it.operations[0]),
+        rule.and_then(|it| it.operations.first().copied())
+            .unwrap_or(Operation::Create),
     )
 }
 

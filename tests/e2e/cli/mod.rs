@@ -2,6 +2,7 @@
 
 mod create;
 mod delete;
+mod from_go;
 mod init;
 mod migration;
 mod ownership;

@@ -3,6 +3,7 @@
 mod cert_manager;
 mod certificates;
 mod chart;
+mod cutover;
 mod dashboard;
 mod guardrails;
 mod helm_releases;
