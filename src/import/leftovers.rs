@@ -76,8 +76,31 @@ pub fn compare_manifests(go: &GoProject, blueprint: &Blueprint, work: &mut Workl
     }
 }
 
+/// Names the methods that look like a webhook's or a conversion's, and that no stub replaces.
+fn name_unclaimed_methods(go: &GoProject, work: &mut Worklist) {
+    for file in &go.sources {
+        let mut names = vec!["ValidateCreate"];
+        for (name, sign) in [
+            ("Default", "/pkg/webhook"),
+            ("Handle", "admission.Request"),
+            ("ConvertTo", "conversion.Hub"),
+        ] {
+            names.extend(file.code.contains(sign).then_some(name));
+        }
+        for method in source::methods(std::slice::from_ref(file), &names) {
+            let name = method.to_string();
+            let is_claimed = work.stubs.iter().any(|(_, it)| it.contains(&name));
+            if !is_claimed && !method.receiver.ends_with("List") {
+                work.left_behind
+                    .push(format!("{name}: no marker or hub was found for it"));
+            }
+        }
+    }
+}
+
 /// Names the controllers, the permissions, the patches, and the files that were not read.
 pub fn name_the_rest(go: &GoProject, settings: &Settings, work: &mut Worklist) {
+    name_unclaimed_methods(go, work);
     let reconcilers = source::methods(&go.sources, &["Reconcile"]);
     let mut controllers = Vec::from_iter(reconcilers.iter().map(|it| it.receiver.as_str()));
     if controllers.is_empty() {

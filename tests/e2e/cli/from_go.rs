@@ -125,7 +125,7 @@ fn go_project() -> Project {
     write("main.go", &main.concat());
     write(
         "pkg/hooks/hooks.go",
-        "package hooks\nfunc (o *other) Handle() {}\nfunc (s *sidecar) Handle() {}\n\
+        "package hooks\nfunc (o *other) Handle(r admission.Request) {}\nfunc (s *sidecar) Handle() {}\n\
          func (r *CactusReconciler) Reconcile() {}\n",
     );
     for ignored in ["vendor/a/a.go", "pkg/hooks/hooks_test.go", "test/e2e/a.go"] {
@@ -170,6 +170,7 @@ fn nothing_is_dropped_in_silence() {
         "the mutating webhook that PROJECT gives Cactus v1",
         "config/webhook/patch.yaml sets on the webhooks, with its objectSelector",
         "the patches in config/webhook/kustomization.yaml",
+        "other.Handle (pkg/hooks/hooks.go:2): no marker or hub was found",
         "CactusReconciler",
         "1 `+kubebuilder:rbac` marker",
         "now skipped by mpods-again.kb.io, mpods.kb.io",

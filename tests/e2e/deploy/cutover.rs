@@ -34,6 +34,7 @@ fn cutting_over_and_back_refuses_no_write_and_keeps_the_rules_on() {
 
     let cluster = Cluster::start();
     cluster.install(&old);
+    let at_first = cluster.registered();
     cluster.load_image(&new, "1");
     let manual = page("docs/kubebuilder.md").replace("/shop-", "/incumbent-");
     let section = manual.split("## Cutting over").nth(1).unwrap();
@@ -65,7 +66,7 @@ fn cutting_over_and_back_refuses_no_write_and_keeps_the_rules_on() {
         follow(back.2).ok();
         cluster.api().wait_for_admission().unwrap();
     });
-    assert_eq!(cluster.registered().len(), 3);
+    assert_eq!(cluster.registered(), at_first);
     assert_enforced(&cluster);
     cluster
         .feed("create --dry-run=server", pod("slip", "app:1"))
