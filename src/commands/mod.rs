@@ -1,5 +1,6 @@
 //! One module for each command: its flags, and what it prints.
 
+mod audit;
 mod build_installer;
 mod cluster;
 mod create_api;
@@ -81,6 +82,7 @@ enum Command {
     List(list::List),
     Try(try_manifests::Try),
     Test(test::Test),
+    Audit(audit::Audit),
     Dev(dev::Dev),
     Deploy(deploy::Deploy),
     Undeploy(undeploy::Undeploy),
@@ -145,6 +147,7 @@ fn dispatch(command: Command) -> Result<Conclusion> {
         Command::List(command) => command.run(),
         Command::Try(command) => command.run(),
         Command::Test(command) => command.run(),
+        Command::Audit(command) => command.run(),
         Command::Dev(command) => command.run(),
         Command::Deploy(command) => command.run(),
         Command::Undeploy(command) => command.run(),

@@ -99,6 +99,11 @@ impl Kubectl {
         })
     }
 
+    /// The body of a GET of `path`.
+    pub fn get_raw(&self, path: &str) -> Result<String> {
+        self.run(&["get", "--raw", path], &[])
+    }
+
     /// Those of the objects that exist.
     pub(super) fn get(
         &self,

@@ -48,6 +48,14 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// The same, as a custom resource with or without the `status` subresource.
+    pub fn with_custom_status(self, has_custom_status: bool) -> Self {
+        Self {
+            has_custom_status,
+            ..self
+        }
+    }
+
     /// Whether its defaults are unknown.
     pub fn lacks_crd(&self) -> bool {
         self.form.is_none()

@@ -4,12 +4,14 @@
 //! webhooks. The `world` is what is known of the cluster. The project's binary only answers reviews.
 
 pub mod apiserver;
+pub mod audit;
 mod call;
 mod chain;
 pub mod conditions;
 mod decision;
 mod diff;
 mod kinds;
+mod live;
 mod manifest;
 mod matching;
 mod merge;
@@ -25,5 +27,6 @@ mod world;
 pub use decision::{Finding, Verdict};
 pub use kinds::Kinds;
 pub use outcome::{Outcome, Part};
+pub use live::Live;
 pub use review::User;
 pub use trial::{Inputs, Shape, Trial, Webhooks};

@@ -66,6 +66,11 @@ pub struct User {
 }
 
 impl User {
+    /// One of Kubernetes' controllers, by its ServiceAccount.
+    pub(super) fn controller(account: &str) -> Self {
+        Self::new(format!("system:serviceaccount:kube-system:{account}"), Vec::new())
+    }
+
     /// A user in `groups`, and in those that the API server adds when it impersonates.
     pub fn new(username: String, mut groups: Vec<String>) -> Self {
         let account = username.strip_prefix("system:serviceaccount:");

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::live::WITHHELD;
 use super::trial::Webhooks;
 use super::world::World;
 use crate::console;
@@ -59,14 +60,20 @@ impl Server {
         let (sender, reports) = mpsc::channel();
         let stdout = child.stdout.take().expect("it is piped");
         let stderr = child.stderr.take().expect("it is piped");
-        let relay = |line: &[u8]| console::relay(&String::from_utf8_lossy(line));
+        let secrecy = world.secrecy();
+        let relay = move |line: &[u8]| {
+            if !secrecy.is_needed() {
+                console::relay(&String::from_utf8_lossy(line));
+            }
+        };
+        let relay_log = relay.clone();
         let readers = vec![
             for_each_line(stdout, move |line| match protocol::parse(line) {
                 Some(report) => _ = sender.send(report),
                 None if line.is_empty() => {}
                 None => relay(line),
             }),
-            for_each_line(stderr, relay),
+            for_each_line(stderr, relay_log),
         ];
         let mut server = Self {
             input: BufWriter::with_capacity(1 << 16, child.stdin.take().expect("it is piped")),
@@ -88,6 +95,8 @@ impl Server {
         match report {
             // If it may only have lacked an object, each call says which.
             Report::Started(Err(reason)) if server.state_gaps(world).is_empty() => {
+                let is_secret = world.secrecy().is_needed();
+                let reason = if is_secret { WITHHELD } else { &reason };
                 bail!("cannot start the project's server: {reason}")
             }
             _ => Ok(server),

@@ -18,20 +18,32 @@ pub struct Child {
     pub service_account: &'static str,
 }
 
+/// The ServiceAccount in `kube-system` of the controller for a `kind` of workload.
+pub fn controller_account(group: &str, kind: &str) -> Option<&'static str> {
+    Some(match (group, kind) {
+        ("", "ReplicationController") => "replication-controller",
+        ("apps", "DaemonSet") => "daemon-set-controller",
+        ("apps", "Deployment") => "deployment-controller",
+        ("apps", "ReplicaSet") => "replicaset-controller",
+        ("apps", "StatefulSet") => "statefulset-controller",
+        ("batch", "CronJob") => "cronjob-controller",
+        ("batch", "Job") => "job-controller",
+        _ => return None,
+    })
+}
+
 /// The first child of a `stored` workload, also if it has no replicas or is suspended.
 pub fn child_of(resource: &Resource, stored: &Value, draw: Draw) -> Option<Child> {
-    let (mut object, service_account) = match (&*resource.group, &*resource.kind) {
+    let service_account = controller_account(&resource.group, &resource.kind)?;
+    let mut object = match &*resource.kind {
         _ if resource.subresource.is_some() => return None,
-        ("", "ReplicationController") if stored.has("spec.template") => {
-            (pod(stored), "replication-controller")
-        }
-        ("apps", "DaemonSet") => (daemon_pod(stored, draw), "daemon-set-controller"),
-        ("apps", "Deployment") => (replica_set(stored, draw), "deployment-controller"),
-        ("apps", "ReplicaSet") => (pod(stored), "replicaset-controller"),
-        ("apps", "StatefulSet") => (stateful_pod(stored, draw), "statefulset-controller"),
-        ("batch", "CronJob") => (job(stored), "cronjob-controller"),
-        ("batch", "Job") => (job_pod(stored), "job-controller"),
-        _ => return None,
+        "ReplicationController" if !stored.has("spec.template") => return None,
+        "DaemonSet" => daemon_pod(stored, draw),
+        "Deployment" => replica_set(stored, draw),
+        "StatefulSet" => stateful_pod(stored, draw),
+        "CronJob" => job(stored),
+        "Job" => job_pod(stored),
+        _ => pod(stored),
     };
     object.copy("metadata.namespace", stored);
     let owner = json!({

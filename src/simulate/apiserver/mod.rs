@@ -11,7 +11,7 @@ mod strategies;
 mod testing;
 
 pub use crate::shared::quantity::{InvalidQuantity, Quantity};
-pub use controllers::{Child, child_of};
+pub use controllers::{Child, child_of, controller_account};
 pub use decode::{Fault, FaultKind, Form};
 pub use defaults::apply_defaults;
 pub use draw::Draw;

@@ -1,6 +1,7 @@
 //! Trying the objects of an input in order, each against the cluster that the earlier ones left.
 
 mod intake;
+mod stored;
 mod workloads;
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -9,6 +10,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 
+pub(super) use self::stored::Stored;
 use super::apiserver::Draw;
 use super::chain::Chain;
 use super::decision::{Decision, Finding, Given, Verdict};
@@ -86,7 +88,17 @@ impl<'a> Trial<'a> {
         shape: &'a Shape,
         inputs: Inputs,
     ) -> Result<Self> {
-        let mut world = World::new(kinds, inputs.is_whole_cluster);
+        let world = World::new(kinds, inputs.is_whole_cluster);
+        Self::start_in(world, webhooks, kinds, shape, inputs)
+    }
+
+    fn start_in(
+        mut world: World<'a>,
+        webhooks: &'a Webhooks,
+        kinds: &'a Kinds,
+        shape: &'a Shape,
+        inputs: Inputs,
+    ) -> Result<Self> {
         let mut draws = (0..).step_by(DRAWS_PER_OBJECT).map(Draw);
         let mut manifests = Manifests::new(kinds, shape.namespace.as_deref());
         let mut supplied = |(object, draw): (Object, Draw)| -> Result<_> {

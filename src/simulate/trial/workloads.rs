@@ -33,14 +33,13 @@ impl<'a> Trial<'a> {
         let shares_labels = labels(&object).is_empty();
         target.decode(&mut object);
         target.apply_defaults(&mut object);
-        let user = format!("system:serviceaccount:kube-system:{service_account}");
         let mut request = Request {
             attributes: Attributes::new(
                 &target.resource,
                 &parent.attributes.namespace,
                 text(&object["metadata"]["name"]),
                 Operation::Create,
-                &User::new(user, Vec::new()),
+                &User::controller(service_account),
             ),
             target: Rc::new(target),
             object,

@@ -1,11 +1,14 @@
 //! What is known of the cluster, and so also what is not.
 
+mod over_live;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::apiserver::{Lookup, Stop};
 use super::kinds::{Kinds, Target, split_api_version};
+use super::live::Live;
 use super::manifest::{Key, Manifest};
 use super::packed::{Packed, Sample};
 use crate::shared::protocol::{Found, ObjectChange, Read};
@@ -17,6 +20,10 @@ type Collection = (String, String);
 pub(super) struct World<'a> {
     kinds: &'a Kinds<'a>,
     held: BTreeMap<Key, Entry<'a>>,
+    /// A real cluster, which has the objects that are not held.
+    live: Option<&'a Live>,
+    /// An object of that cluster that reads must not find.
+    hidden: Option<Key>,
     /// Objects further on in the input. Handlers for other kinds can get them by name.
     upcoming: HashMap<Key, Manifest<'a>>,
     /// Objects whose verdict is undetermined, so that nobody knows whether they were stored.
@@ -73,6 +80,8 @@ impl<'a> World<'a> {
             kinds,
             is_whole,
             held: BTreeMap::new(),
+            live: None,
+            hidden: None,
             upcoming: HashMap::new(),
             unsure: BTreeSet::new(),
             complete: HashSet::new(),
@@ -152,7 +161,8 @@ impl<'a> World<'a> {
         }
     }
 
-    fn tell_watches(&mut self, key: &Key, target: &Target, entry: Option<&Entry>) {
+    /// The get that finds the object at `key`, if a watch covers it.
+    fn watched(&self, key: &Key, target: &Target) -> Option<Read> {
         let place = Read {
             api_version: target.resource.object_api_version.clone(),
             plural: key.plural().into(),
@@ -160,7 +170,11 @@ impl<'a> World<'a> {
             name: Some(key.name().into()),
             is_watch: false,
         };
-        if self.watches.iter().any(|watch| watch.covers(&place)) {
+        (self.watches.iter().any(|watch| watch.covers(&place))).then_some(place)
+    }
+
+    fn tell_watches(&mut self, key: &Key, target: &Target, entry: Option<&Entry>) {
+        if let Some(place) = self.watched(key, target) {
             self.changes.push(ObjectChange {
                 before: self.held.get(key).map(|entry| self.text(entry)),
                 after: entry.map(|entry| self.text(entry)),
@@ -205,6 +219,7 @@ impl<'a> World<'a> {
         let mut found: Vec<_> = (held.take_while(|(key, _)| key.is_in(read)))
             .map(|(_, entry)| self.text(entry))
             .collect();
+        found.extend(self.find_live(read));
         if found.is_empty() && read.name.is_some() {
             found.extend(
                 self.upcoming(&first)
@@ -219,6 +234,7 @@ impl<'a> World<'a> {
         if read.is_watch && !self.watches.contains(read) {
             self.watches.push(read.clone());
         }
+        self.secrecy().note(read);
         let group = split_api_version(&read.api_version).0;
         let kind = self.kinds.kind_of(group, &read.plural);
         Found {
@@ -254,6 +270,9 @@ impl<'a> World<'a> {
 
     /// As [`Self::gap`], for the objects that were supplied.
     fn doubt_about(&self, read: &Read) -> Option<String> {
+        if let Some(live) = self.live_for(read) {
+            return Some(format!(", which failed: {}", live.read(read).err()?));
+        }
         let first = Key::first_of(read);
         if let Some(key) = self
             .unsure
@@ -283,7 +302,8 @@ impl<'a> World<'a> {
     }
 }
 
-fn read_of(api_version: &str, plural: &str, namespace: Option<&str>, name: Option<&str>) -> Read {
+/// A get, or with no `name` a list.
+pub(super) fn read_of(api_version: &str, plural: &str, namespace: Option<&str>, name: Option<&str>) -> Read {
     Read {
         api_version: api_version.into(),
         plural: plural.into(),
