@@ -20,7 +20,8 @@ const DEFAULT_TERM: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Tell what the rules would refuse among a cluster's objects
 #[derive(Args)]
-#[command(after_help = "It only reads. The webhooks run on this machine, and need not be installed.
+#[command(
+    after_help = "It only reads. The webhooks run on this machine, and need not be installed.
 
 Example:
   kb-rs audit --context production --policy overlays/production/policy.yaml
@@ -28,7 +29,8 @@ Example:
   kb-rs audit --write-exceptions exceptions.yaml --until 2027-03-01
 
 Exit status: 0 nothing is found; 1 something breaks a rule or is blocked; 2 something could not be
-listed or checked, or an error.")]
+listed or checked, or an error."
+)]
 pub struct Audit {
     #[command(flatten)]
     cluster: ClusterFlag,
@@ -61,7 +63,10 @@ enum Format {
 
 fn parse_day(text: &str) -> Result<Until> {
     let until: Until = serde_json::from_value(text.into())?;
-    ensure!(SystemTime::now() < until.end, "that day is over; give a later one");
+    ensure!(
+        SystemTime::now() < until.end,
+        "that day is over; give a later one"
+    );
     Ok(until)
 }
 
@@ -79,7 +84,11 @@ impl Audit {
     pub fn run(self) -> Result<Conclusion> {
         if let Some(path) = &self.write_exceptions {
             // It might be the policy itself.
-            ensure!(!path.exists(), "{} exists; give --write-exceptions a new file", path.display());
+            ensure!(
+                !path.exists(),
+                "{} exists; give --write-exceptions a new file",
+                path.display()
+            );
         }
         let built = self.webhooks.build()?;
         let file = self.webhooks.policy(&built)?;
@@ -103,8 +112,11 @@ impl Audit {
             }
         }
         if let Some(path) = &self.write_exceptions {
-            let in_a_month = humantime::format_rfc3339(SystemTime::now() + DEFAULT_TERM).to_string();
-            let until = self.until.map_or_else(|| parse_day(&in_a_month[..10]), Ok)?;
+            let in_a_month =
+                humantime::format_rfc3339(SystemTime::now() + DEFAULT_TERM).to_string();
+            let until = self
+                .until
+                .map_or_else(|| parse_day(&in_a_month[..10]), Ok)?;
             write_exceptions(path, &report.exceptions(&in_force, &until))?;
             if !report.is_complete() {
                 console::warning("the audit is incomplete, so more exceptions may be needed");
@@ -121,13 +133,20 @@ impl Audit {
 }
 
 fn write_exceptions(path: &Path, exceptions: &[Value]) -> Result<()> {
-    let (name, text) = (path.display(), yaml::write(&json!({"exceptions": exceptions}))?);
+    let (name, text) = (
+        path.display(),
+        yaml::write(&json!({"exceptions": exceptions}))?,
+    );
     (File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())))
         .with_context(|| format!("cannot write {name}"))?;
     let count = console::counted(exceptions.len(), "exception");
-    console::note(format!("wrote {count} to {name}; review them, and add them to the policy file"));
+    console::note(format!(
+        "wrote {count} to {name}; review them, and add them to the policy file"
+    ));
     if text.len() > policy::MAX_SIZE {
-        console::warning("a policy may have only 1 MiB; replace some with exceptions for whole namespaces");
+        console::warning(
+            "a policy may have only 1 MiB; replace some with exceptions for whole namespaces",
+        );
     }
     Ok(())
 }

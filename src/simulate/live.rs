@@ -111,7 +111,10 @@ impl Live {
     /// What `read` finds, from memory if it was asked before.
     pub(super) fn read(&self, read: &Read) -> Answer {
         let is_list = read.name.is_none();
-        let (path, known) = (read.to_string(), if is_list { &self.lists } else { &self.gets });
+        let (path, known) = (
+            read.to_string(),
+            if is_list { &self.lists } else { &self.gets },
+        );
         if let Some(answer) = known.borrow().get(&path) {
             return answer.clone();
         }
@@ -174,7 +177,9 @@ impl Listing<'_> {
             .finish();
         let mut page = match self.live.json(&format!("{}?{query}", self.path)) {
             // A token lasts about five minutes. Skipping to the same place takes much less.
-            Err(error) if error.to_string().contains("(Expired)") && self.last != self.given_until => {
+            Err(error)
+                if error.to_string().contains("(Expired)") && self.last != self.given_until =>
+            {
                 self.given_until.clone_from(&self.last);
                 return self.page("");
             }
@@ -231,7 +236,10 @@ mod tests {
             let pod = |name| json!({"metadata": {"namespace": "shop", "name": format!("{name}")}});
             let items: Vec<_> = (start..5).take(2).map(pod).collect();
             let next = (start < 4).then(|| (start + 2).to_string());
-            Ok(json!({"kind": "PodList", "metadata": {"continue": next}, "items": items}).to_string())
+            Ok(
+                json!({"kind": "PodList", "metadata": {"continue": next}, "items": items})
+                    .to_string(),
+            )
         });
         let found = live.fetch(&read_of("v1", "pods", None, None))?;
         Ok(found.iter().map(|(key, _)| key.name()).collect())

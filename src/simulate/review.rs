@@ -68,7 +68,10 @@ pub struct User {
 impl User {
     /// One of Kubernetes' controllers, by its ServiceAccount.
     pub(super) fn controller(account: &str) -> Self {
-        Self::new(format!("system:serviceaccount:kube-system:{account}"), Vec::new())
+        Self::new(
+            format!("system:serviceaccount:kube-system:{account}"),
+            Vec::new(),
+        )
     }
 
     /// A user in `groups`, and in those that the API server adds when it impersonates.

@@ -6,6 +6,7 @@
 mod support;
 
 mod admission;
+mod audit;
 mod cli;
 mod custom_resources;
 mod deploy;

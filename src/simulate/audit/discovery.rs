@@ -25,7 +25,10 @@ pub(super) fn workload_rules() -> [Rule; 3] {
     };
     [
         rule("", &["replicationcontrollers"]),
-        rule("apps", &["daemonsets", "deployments", "replicasets", "statefulsets"]),
+        rule(
+            "apps",
+            &["daemonsets", "deployments", "replicasets", "statefulsets"],
+        ),
         rule("batch", &["cronjobs", "jobs"]),
     ]
 }
@@ -68,8 +71,13 @@ pub(super) fn named_by<'a>(
     let rules = (rules.iter()).filter(|rule| writes.iter().any(|it| rule.has_operation(*it)));
     let groups = live.json("/apis").context("cannot read the cluster")?;
     // A group's preferred version comes first.
-    let versions = groups.list("groups").iter().flat_map(|it| it.list("versions"));
-    let api_versions = ["v1"].into_iter().chain(versions.map(|it| text(&it["groupVersion"])));
+    let versions = groups
+        .list("groups")
+        .iter()
+        .flat_map(|it| it.list("versions"));
+    let api_versions = ["v1"]
+        .into_iter()
+        .chain(versions.map(|it| text(&it["groupVersion"])));
 
     let (mut targets, mut seen) = (Vec::new(), HashSet::new());
     for api_version in api_versions {
@@ -87,7 +95,8 @@ pub(super) fn named_by<'a>(
             if rules.clone().any(|it| it.names(resource)) && seen.insert(resource.crd_name()) {
                 // Where kb-rs knows the kind, it knows more than discovery tells.
                 let known = kinds.find(api_version, &resource.kind, resource.namespaced);
-                let is_same = |it: &Target| !it.lacks_crd() && it.resource.plural == resource.plural;
+                let is_same =
+                    |it: &Target| !it.lacks_crd() && it.resource.plural == resource.plural;
                 targets.push(known.ok().filter(is_same).unwrap_or(target));
             }
         }

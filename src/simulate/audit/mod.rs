@@ -49,7 +49,9 @@ pub fn audit(
         report: Report::default(),
     };
     let registrations = strict.blueprint.registrations.iter();
-    let mut rules: Vec<Rule> = registrations.flat_map(|it| it.webhook.rules.clone()).collect();
+    let mut rules: Vec<Rule> = registrations
+        .flat_map(|it| it.webhook.rules.clone())
+        .collect();
     if run.strict.follows_workloads() {
         rules.extend(discovery::workload_rules());
     }
@@ -74,7 +76,12 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     fn list(&mut self, target: &Rc<Target<'a>>, namespace: Option<&str>) -> Result<()> {
         let (live, resource) = (self.live, &target.resource);
-        let read = read_of(&resource.object_api_version, &resource.plural, namespace, None);
+        let read = read_of(
+            &resource.object_api_version,
+            &resource.plural,
+            namespace,
+            None,
+        );
         let name = resource.crd_name().trim_end_matches('.').to_owned();
         let (mut listing, mut progress) = (live.list(&read), None);
         while let Some(page) = listing.next() {
@@ -129,7 +136,9 @@ impl<'a> Run<'a> {
 
         self.report.objects += 1;
         let as_rules = as_rules.iter().map(|decision| (None, decision));
-        let in_force = in_force.iter().map(|(moment, decision)| (Some(*moment), decision));
+        let in_force = in_force
+            .iter()
+            .map(|(moment, decision)| (Some(*moment), decision));
         for (moment, decision) in as_rules.chain(in_force) {
             self.record(&stored.object, decision, moment);
         }
@@ -155,7 +164,10 @@ impl<'a> Run<'a> {
 fn outcome_of(call: &Call, moment: Option<Moment>) -> Option<(Outcome, Vec<String>)> {
     // No policy can undo a marker's `enforcement=warn`, so such a verdict is read from the warnings.
     let warned = |outcome, prefix: &str| {
-        let reasons = call.warnings.iter().filter_map(|it| it.strip_prefix(prefix));
+        let reasons = call
+            .warnings
+            .iter()
+            .filter_map(|it| it.strip_prefix(prefix));
         let reasons: Vec<_> = reasons.map(str::to_owned).collect();
         (!reasons.is_empty()).then_some((outcome, reasons))
     };

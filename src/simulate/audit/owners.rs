@@ -97,18 +97,26 @@ impl<'a> Owners<'a> {
         let api_version = reference.text("apiVersion");
         let (group, version) = split_api_version(api_version);
         // Anyone can write a reference, and it becomes part of a path.
-        let is_name = |it: &str| it.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+        let is_name = |it: &str| {
+            it.chars()
+                .all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
+        };
         if !is_name(group) || !is_name(version) {
             return Value::Null;
         }
         let targets = (self.served.entry(api_version.into()))
             .or_insert_with(|| served(self.live, api_version).unwrap_or_default());
         let mut resources = targets.iter().map(|it| &it.resource);
-        let found = resources.find(|it| *it.kind == *reference.text("kind")).and_then(|it| {
-            let (namespace, name) = (namespace.filter(|_| it.namespaced), reference.text("name"));
-            let found = self.live.read(&read_of(api_version, &it.plural, namespace, Some(name)));
-            serde_json::from_str::<Value>(&found.ok()?.first()?.1).ok()
-        });
+        let found = resources
+            .find(|it| *it.kind == *reference.text("kind"))
+            .and_then(|it| {
+                let (namespace, name) =
+                    (namespace.filter(|_| it.namespaced), reference.text("name"));
+                let found =
+                    self.live
+                        .read(&read_of(api_version, &it.plural, namespace, Some(name)));
+                serde_json::from_str::<Value>(&found.ok()?.first()?.1).ok()
+            });
         (found.filter(|owner| owner["metadata"]["uid"] == reference["uid"])).unwrap_or_default()
     }
 }

@@ -133,10 +133,16 @@ impl Report {
             first
         };
         let findings = self.findings.iter().map(|((owner, webhook), finding)| {
-            joined(joined(json!(owner), json!({"webhook": webhook})), json!(finding))
+            joined(
+                joined(json!(owner), json!({"webhook": webhook})),
+                json!(finding),
+            )
         });
         let sums = self.sums().into_iter().map(|((namespace, webhook), sum)| {
-            joined(json!({"namespace": namespace, "webhook": webhook}), json!(sum))
+            joined(
+                json!({"namespace": namespace, "webhook": webhook}),
+                json!(sum),
+            )
         });
         let unread = (self.unread.iter()).map(|(what, why)| json!({"what": what, "reason": why}));
         json!({
@@ -158,10 +164,18 @@ impl Report {
                 .flat_map(|it| &it.exceptions)
                 .filter(|it| now < it.until.end)
                 .collect();
-            for Named { namespace, kind, name } in &finding.to_except {
+            for Named {
+                namespace,
+                kind,
+                name,
+            } in &finding.to_except
+            {
                 let covers = |it: &&Exception| {
                     it.namespace == *namespace
-                        && it.kind.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(kind))
+                        && it
+                            .kind
+                            .as_ref()
+                            .is_none_or(|it| it.eq_ignore_ascii_case(kind))
                         && it.name.as_ref().is_none_or(|it| it == name)
                 };
                 if !existing.iter().any(covers) {
@@ -187,11 +201,20 @@ impl Report {
         let mut rows = vec![["NAMESPACE", "WEBHOOK", "BREAKING", "BLOCKED"].map(String::from)];
         rows.extend(self.sums().into_iter().map(|((namespace, webhook), sum)| {
             let namespace = printable(namespace.unwrap_or("(none)"));
-            [namespace, webhook.into(), sum.breaking.to_string(), sum.blocked.to_string()]
+            [
+                namespace,
+                webhook.into(),
+                sum.breaking.to_string(),
+                sum.blocked.to_string(),
+            ]
         }));
-        let [first, second] = [0, 1].map(|it| rows.iter().map(|row| row[it].len()).fold(0, usize::max));
+        let [first, second] =
+            [0, 1].map(|it| rows.iter().map(|row| row[it].len()).fold(0, usize::max));
         for [namespace, webhook, breaking, blocked] in &rows {
-            writeln!(out, "{namespace:first$}  {webhook:second$}  {breaking:>8}  {blocked:>7}")?;
+            writeln!(
+                out,
+                "{namespace:first$}  {webhook:second$}  {breaking:>8}  {blocked:>7}"
+            )?;
         }
         writeln!(out)
     }
@@ -207,10 +230,17 @@ impl Finding {
                 Moment::Update => "update",
                 Moment::Replacement => "Pod replacement",
             });
-            let breaks = if self.breaks_rule { "breaks the rule; " } else { "" };
+            let breaks = if self.breaks_rule {
+                "breaks the rule; "
+            } else {
+                ""
+            };
             match &*Vec::from_iter(moments).join(" or ") {
                 "" => writeln!(out, "  {webhook}: {YELLOW}{breaks}not blocked{YELLOW:#}")?,
-                when => writeln!(out, "  {webhook}: {RED}{breaks}blocked at its next {when}{RED:#}")?,
+                when => writeln!(
+                    out,
+                    "  {webhook}: {RED}{breaks}blocked at its next {when}{RED:#}"
+                )?,
             }
             let prefix = (*kind != owner.kind).then(|| format!("{DIM}its {kind}:{DIM:#} "));
             list(out, &prefix.unwrap_or_default(), &self.reasons)?;
@@ -229,7 +259,12 @@ impl fmt::Display for Report {
         for ((owner, webhook), finding) in &self.findings {
             if previous.replace(owner) != Some(owner) {
                 let namespace = owner.namespace.iter().map(|it| format!("{it}/"));
-                let title = format!("{} {}{}", owner.kind, String::from_iter(namespace), owner.name);
+                let title = format!(
+                    "{} {}{}",
+                    owner.kind,
+                    String::from_iter(namespace),
+                    owner.name
+                );
                 writeln!(out, "{BOLD}{}{BOLD:#}", printable(&title))?;
             }
             finding.write(owner, webhook, out)?;
@@ -239,9 +274,18 @@ impl fmt::Display for Report {
             self.write_sums(out)?;
         }
         for (what, why) in &self.unread {
-            writeln!(out, "{RED}Cannot list {}:{RED:#} {}", printable(what), printable(why))?;
+            writeln!(
+                out,
+                "{RED}Cannot list {}:{RED:#} {}",
+                printable(what),
+                printable(why)
+            )?;
         }
-        let Sum { breaking, blocked, unchecked } = self.total();
+        let Sum {
+            breaking,
+            blocked,
+            unchecked,
+        } = self.total();
         write!(
             out,
             "Tried {}. Findings: {breaking} breaking a rule, {blocked} blocked, {unchecked} not checked.",

@@ -303,7 +303,12 @@ impl<'a> World<'a> {
 }
 
 /// A get, or with no `name` a list.
-pub(super) fn read_of(api_version: &str, plural: &str, namespace: Option<&str>, name: Option<&str>) -> Read {
+pub(super) fn read_of(
+    api_version: &str,
+    plural: &str,
+    namespace: Option<&str>,
+    name: Option<&str>,
+) -> Read {
     Read {
         api_version: api_version.into(),
         plural: plural.into(),
