@@ -154,9 +154,13 @@ fn audit_finds_the_violators_and_only_reads() {
         let policy = format!("settings: {{level: {level}}}");
         let report = site.report(&policy, &format!("-n {level} --chunk-size 40"), 1);
         assert_eq!(owners(&report, "", |_| true), violators, "{report:#}");
-        // The example denies only new violations.
+        // The example denies only new violations. Kubernetes copies a new Pod's AppArmor
+        // annotation to a field, which is one.
+        let blocked = owners(&report, "", |it| it["blockedAt"] != json!([]));
+        let expected = (level == "baseline").then_some("Deployment fail-apparmorprofile0");
+        assert_eq!(blocked, Vec::from_iter(expected));
         let webhook = &report["findings"][0]["webhook"];
-        let sum = json!({"namespace": level, "webhook": webhook, "breaking": violators.len(), "blocked": 0, "unchecked": 0});
+        let sum = json!({"namespace": level, "webhook": webhook, "breaking": violators.len(), "blocked": blocked.len(), "unchecked": 0});
         assert_eq!(report["sums"], json!([sum]));
     }
     tells_breaking_from_blocked(&site);
