@@ -26,7 +26,7 @@ mod world;
 
 pub use decision::{Finding, Verdict};
 pub use kinds::Kinds;
-pub use outcome::{Outcome, Part};
 pub use live::Live;
+pub use outcome::{Outcome, Part};
 pub use review::User;
 pub use trial::{Inputs, Shape, Trial, Webhooks};
