@@ -99,7 +99,11 @@ fn every_resource_in_discovery_gets_a_true_rule_and_a_valid_sample() {
             for entry in std::fs::read_dir(project.root.join("src/webhooks"))
                 .unwrap()
                 .map(Result::unwrap)
-                .filter(|entry| entry.file_name() != "mod.rs")
+                .filter(|entry| {
+                    !["mod.rs", "description.json"]
+                        .iter()
+                        .any(|it| entry.file_name() == *it)
+                })
             {
                 handlers.push((entry.path(), std::fs::read_to_string(entry.path()).unwrap()));
                 std::fs::remove_file(entry.path()).unwrap();

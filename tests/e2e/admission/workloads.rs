@@ -216,17 +216,22 @@ fn controllers_replace_pods_that_predate_the_rule(project: &Project) {
 }
 
 #[test]
-fn only_a_validator_that_sees_the_owners_may_read_them() {
+fn the_server_may_read_only_the_owners_that_it_needs() {
     let project = Project::init("hooks", "");
     let granted = || {
         let objects = project.kustomize("config/default");
         find(&objects, "ClusterRole", "manager-role")["rules"].clone()
     };
     project.ok("kb-rs create webhook --workloads --name mark --defaulting");
-    assert_eq!(items(&granted()).len(), 0);
+    let get = |group: &str, resources: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": ["get"]});
+    // An exception for a Deployment or a CronJob reaches its Pods through these.
+    let for_exceptions = json!([
+        get("apps", &["deployments", "replicasets"]),
+        get("batch", &["cronjobs", "jobs"])
+    ]);
+    assert_eq!(granted(), for_exceptions);
 
     project.ok("kb-rs create webhook --workloads --name images --programmatic-validation");
-    let get = |group: &str, resources: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": ["get"]});
     assert_eq!(
         granted(),
         json!([
@@ -246,7 +251,7 @@ fn only_a_validator_that_sees_the_owners_may_read_them() {
     );
 
     let file = "src/webhooks/validate_workloads_images.rs";
-    project.replace(file, "deployments;", "");
+    project.replace(file, "daemonsets;", "");
     project.ok("kb-rs generate");
     assert_eq!(
         granted()[1],
@@ -254,7 +259,7 @@ fn only_a_validator_that_sees_the_owners_may_read_them() {
             "apps",
             &[
                 "controllerrevisions",
-                "daemonsets",
+                "deployments",
                 "replicasets",
                 "statefulsets"
             ]
@@ -263,7 +268,7 @@ fn only_a_validator_that_sees_the_owners_may_read_them() {
     assert!(
         !project
             .read("src/webhooks/mod.rs")
-            .contains("\"Deployment\"")
+            .contains("\"DaemonSet\"")
     );
 
     // This selects the Pods of a Deployment that has no labels itself.
@@ -273,7 +278,7 @@ fn only_a_validator_that_sees_the_owners_may_read_them() {
         "// +kb-rs:workloads\n// +kb-rs:objectSelector=\"team\"",
     );
     project.ok("kb-rs generate");
-    assert_eq!(items(&granted()).len(), 0);
+    assert_eq!(granted(), for_exceptions);
     assert!(
         !project
             .read("src/webhooks/mod.rs")

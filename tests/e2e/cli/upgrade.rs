@@ -204,7 +204,8 @@ fn the_projects_of_every_release_open_whole() {
         let users_code = |project: &Project| {
             let mut files = project.tree();
             files.retain(|path, _| {
-                path.starts_with("src/") && path != "src/main.rs" && !path.ends_with("/mod.rs")
+                let generated = ["/main.rs", "/mod.rs", "/description.json"];
+                path.starts_with("src/") && !generated.iter().any(|it| path.ends_with(it))
             });
             files
         };
