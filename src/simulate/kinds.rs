@@ -17,7 +17,7 @@ use crate::model::suggest::nearest;
 /// The kinds that Kubernetes, the project and the supplied CRDs define.
 pub struct Kinds<'a> {
     blueprint: &'a Blueprint,
-    /// Of two CRDs for one kind, the later holds.
+    /// Of two CRDs for one kind, the last is used.
     crds: Vec<Crd>,
 }
 

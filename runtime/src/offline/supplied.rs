@@ -23,7 +23,7 @@ struct Missing {
 }
 
 impl Supplied {
-    /// Takes each object with its plural. Of two with one name, the later holds.
+    /// Takes each object with its plural. Of two with one name, the last is used.
     pub(crate) fn new<'a>(objects: impl Iterator<Item = (String, &'a Value)>) -> Arc<Self> {
         let mut placed: Vec<(Read, Value)> = Vec::new();
         for (plural, object) in objects {

@@ -43,7 +43,7 @@ pub struct Shape {
 pub struct Inputs {
     /// Those to try.
     pub tried: Vec<Object>,
-    /// Stored objects, which those of the same name update.
+    /// Existing objects. An object with the same name is tried as an update.
     pub old: Vec<Object>,
     /// What else the cluster holds. Of each kind here, it holds no others.
     pub others: Vec<Object>,

@@ -84,6 +84,7 @@ fn a_crd_installs_and_keeps_its_values_or_generate_names_the_field() {
         );
         project.write(TYPES, types + &declarations.concat());
     };
+    let refusal = |reason: &str| project.run("kb-rs generate").fails(reason);
     let declared = |text: &str| format!("{DERIVE}\n{text}\n");
 
     write(
@@ -92,7 +93,7 @@ fn a_crd_installs_and_keeps_its_values_or_generate_names_the_field() {
             r#"#[serde(tag = "type")] pub enum Source { Git { url: String }, Oci { tag: String } }"#,
         )],
     );
-    let said = project.refuses("kb-rs generate", "the variants of an enum");
+    let said = refusal("the variants of an enum");
     assert_contains(&said, "Widget");
     assert!(!said.contains("panicked"), "{said}");
 
@@ -107,7 +108,7 @@ fn a_crd_installs_and_keeps_its_values_or_generate_names_the_field() {
             ),
         ],
     );
-    let said = project.refuses("kb-rs generate", "no API server would accept");
+    let said = refusal("no API server would accept");
     for fault in [
         "children[] has a type that contains itself",
         "v1: .spec.pair is a tuple",
