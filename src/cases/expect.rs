@@ -116,7 +116,7 @@ fn describe_warnings(outcome: &Outcome) -> Vec<String> {
 }
 
 impl Expectation {
-    /// Refuses one that gives no verdict, or that nothing could meet.
+    /// Refuses one that expects neither a verdict nor a call, or that nothing could meet.
     pub(super) fn check(&self) -> Result<()> {
         ensure!(
             self.allowed != Some(false),
@@ -131,13 +131,14 @@ impl Expectation {
             self.denied.is_some(),
             self.invalid.is_some(),
         ];
+        let verdicts = verdicts.into_iter().filter(|is_given| *is_given).count();
         ensure!(
-            verdicts.into_iter().filter(|is_given| *is_given).count() == 1,
+            verdicts == 1 || (verdicts == 0 && !self.called.is_empty()),
             "this needs one verdict; write one of `allowed`, `denied` and `invalid`"
         );
         ensure!(
             self.allowed.is_some() || (self.changed.is_none() && self.fields.is_empty()),
-            "a refused object is not stored; leave out `changed` and `fields`"
+            "a refused object is not stored; `changed` and `fields` need `allowed: true`"
         );
         Ok(())
     }
@@ -189,6 +190,7 @@ impl Expectation {
                     is_invalid && texts.are_in(outcome.objections.iter()),
                 )
             }
+            _ if self.allowed.is_none() => ("called", true),
             _ => ("allowed", outcome.verdict == Verdict::Allowed),
         };
         if !is_met {

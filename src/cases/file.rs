@@ -252,7 +252,7 @@ mod tests {
                 ":2: `denied` names no webhook",
             ),
             (
-                "object: POD\nexpect: {called: a}",
+                "object: POD\nexpect: {notCalled: a}",
                 ":2: this needs one verdict",
             ),
             (

@@ -6,13 +6,14 @@ use super::{Scanned, webhook};
 use crate::model::catalogue::{BUILT_IN, Resource, is_built_in};
 use crate::model::lookup::misspelt_group;
 use crate::model::names::{Label, is_subdomain};
-use crate::model::rbac::{DEFAULT_ROLE, INJECTOR_ROLE, Permission, Role, merge_roles};
+use crate::model::rbac::{DEFAULT_ROLE, INJECTOR_ROLE, Permission, Role};
 use crate::model::suggest::nearest;
 
 /// The verbs that Kubernetes itself asks about. Others are legal, for other authorisers.
 const VERBS: &str = "* get list watch create update patch delete deletecollection impersonate \
                      bind escalate approve sign attest use";
 
+/// One role for each marker. They are merged only once, since merging twice differs from controller-gen.
 pub fn read(files: &[Scanned], report: &mut Report) -> Vec<Role> {
     let markers = files
         .iter()
@@ -22,7 +23,7 @@ pub fn read(files: &[Scanned], report: &mut Report) -> Vec<Role> {
         warn_of_slips(marker, report);
         roles.extend(report.keep(role(marker)));
     }
-    merge_roles(roles)
+    roles
 }
 
 fn role(marker: &Marker) -> Result<Role, Diagnostic> {

@@ -29,7 +29,7 @@ fn every_scaffold_renders_unedited_the_same_each_time_and_with_no_secrets() {
                 };
                 assert!(
                     object["metadata"]["name"].as_str().unwrap().len() <= limit
-                        && object.get("data").is_none(),
+                        && (object["kind"] == "ConfigMap" || object.get("data").is_none()),
                     "{object}"
                 );
                 assert_eq!(
@@ -142,7 +142,8 @@ fn one_setting_moves_each_port_and_the_network() {
         json!([
             "--webhook-port=10250",
             "--health-probe-bind-address=:10251",
-            "--metrics-bind-address=:10252"
+            "--metrics-bind-address=:10252",
+            "--policy=/policy/policy.yaml"
         ])
     );
     assert_eq!(

@@ -140,7 +140,8 @@ impl Node {
             all_rolled_out &= ready == wanted;
             let metadata = &deployment["metadata"];
             if ready == wanted
-                && deployment["status"]["observedGeneration"] != metadata["generation"]
+                && (deployment["status"]["observedGeneration"] != metadata["generation"]
+                    || deployment["status"]["readyReplicas"].as_u64().unwrap_or(0) != ready as u64)
             {
                 let status = json!({
                     "observedGeneration": metadata["generation"],
