@@ -16,8 +16,8 @@ test: tools ## Run every test, behind a real API server where one can be had
 	cargo test --locked --workspace
 
 .PHONY: quick
-quick: ## Run the tests that build no project and need no API server
-	cargo test --locked --workspace --lib --test runtime -- --skip server::
+quick: ## Run the unit tests, which take seconds
+	cargo test --locked --workspace --lib
 
 .PHONY: tools
 tools: ## Install the programs that the tests lack, under target/tools
