@@ -41,3 +41,6 @@ jobs:
         with:
           workspaces: kb-rs
       - run: bash kb-rs/.ci/run
+        env:
+          # These are chosen and edited sets, which no checkout gives.
+          SHARED_MAY_LACK: manifests pod-security go-projects

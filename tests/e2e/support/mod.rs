@@ -38,7 +38,7 @@ macro_rules! shared {
             .join($folder)
         {
             path if path.is_dir() => path,
-            _ => return $crate::support::skip(concat!("there is no ../shared/", $folder)),
+            _ => return $crate::support::skip_without_shared($folder),
         }
     };
 }
@@ -72,6 +72,21 @@ pub fn skip(reason: &str) {
         std::env::var("CI").as_deref() != Ok("true"),
         "CI may skip nothing, but {reason}"
     );
+    say_skipped(reason);
+}
+
+/// As [`skip`], but a CI may name the folders of `../shared` that it cannot have.
+pub fn skip_without_shared(folder: &str) {
+    let reason = format!("there is no ../shared/{folder}");
+    let excused = std::env::var("SHARED_MAY_LACK").unwrap_or_default();
+    if excused.split(' ').any(|it| it == folder) {
+        say_skipped(&reason);
+    } else {
+        skip(&reason);
+    }
+}
+
+fn say_skipped(reason: &str) {
     // Not `eprintln!`, whose output a passing test swallows.
     let line = format!(
         "SKIPPED {}: {reason}\n",
