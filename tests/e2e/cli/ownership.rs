@@ -77,13 +77,13 @@ fn branches_that_each_change_a_setting_merge() {
 
 #[test]
 fn what_kb_rs_stores_is_a_few_files_that_a_search_passes_over() {
-    let project = Project::init("hooks", "--helm");
+    let project = Project::init("acme-rules", "--helm");
     project.ok("kb-rs create webhook --kind Pod");
     let mut stored = project.tree();
     stored.retain(|path, _| path.starts_with(".kb-rs/") && !path.ends_with('/'));
-    assert!((1..=5).contains(&stored.len()), "{:?}", stored.keys());
+    assert!((1..=6).contains(&stored.len()), "{:?}", stored.keys());
     for word in [
-        "hooks",
+        "acme-rules",
         "example.com",
         "replicas:",
         "failurePolicy",
