@@ -104,12 +104,13 @@ fn refuses_with_the_cause_and_the_fix() {
         (&format!("--old {other}"), plain.clone()),
         (&format!("--old {other} --operation create"), plain.clone()),
     ];
+    let progress = ["note: waiting", "Blocking", "Compiling", "Finished"];
     let messages = cases.map(|(flags, manifest): (&str, String)| {
         let ran = try_text(flags, &manifest).exits(2);
         assert_eq!(ran.stdout, "");
         ran.stderr
             .lines()
-            .filter(|line| !line.starts_with("note: waiting"))
+            .filter(|line| !progress.iter().any(|it| line.trim_start().starts_with(it)))
             .map(|line| format!("{line}\n"))
             .collect::<String>()
     });
