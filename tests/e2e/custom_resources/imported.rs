@@ -203,9 +203,7 @@ fn real_crds_give_clean_projects_that_patch_exactly() {
     cluster
         .run_in(&project, "kubectl apply --server-side -f crds")
         .ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
+    cluster.wait_for_crds();
     cluster.install(&project);
 
     let object = |api_version: &str, kind: &str, spec: &Value| {

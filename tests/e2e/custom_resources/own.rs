@@ -252,8 +252,6 @@ fn odd_names_are_accepted_by_a_cluster(project: &Project) {
     needs_cluster!();
     let cluster = Cluster::start();
     cluster.run_in(project, "make install").ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
+    cluster.wait_for_crds();
     cluster.run_in(project, "kubectl apply -f config/samples/api_3d_example_com_v1_option.yaml -f config/samples/shop_example_com_v1_self_type.yaml").ok();
 }

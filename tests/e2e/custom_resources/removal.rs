@@ -25,7 +25,7 @@ fn a_namespace_that_holds_custom_resources_is_kept() {
     let policies = || items(&cluster.get("validatingadmissionpolicies")["items"]).len();
     // There is no image, and a deploy that fails must not leave the CRDs unguarded.
     run("env ROLLOUT_TIMEOUT=1s make deploy").fails("timed out");
-    run("kubectl wait --for condition=established crd --all").ok();
+    cluster.wait_for_crds();
     run(&format!("kubectl create -f {SAMPLE}")).ok();
 
     for (config, namespace) in [
@@ -86,7 +86,7 @@ fn the_advice_of_a_guard_works_with_the_converter_gone() {
     let _emptying_namespaces = cluster.run_controllers("namespace");
     let run = |line: &str| cluster.run_in(&project, line);
     run("env ROLLOUT_TIMEOUT=1s make deploy").fails("timed out");
-    run("kubectl wait --for condition=established crd --all").ok();
+    cluster.wait_for_crds();
     for namespace in ["default", "stranded-system"] {
         run(&format!("kubectl create -n {namespace} -f {SAMPLE}")).ok();
     }

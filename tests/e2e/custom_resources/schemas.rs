@@ -135,9 +135,7 @@ fn a_crd_installs_and_keeps_its_values_or_generate_names_the_field() {
     let cluster = Cluster::start();
     let apply = "kubectl apply --server-side -f config/crd/bases";
     cluster.run_in(&project, apply).ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
+    cluster.wait_for_crds();
     let widget = json!({"apiVersion": "shop.example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec});
     cluster.feed("create", &widget).ok();
     assert_eq!(cluster.get("widget w")["spec"], spec);

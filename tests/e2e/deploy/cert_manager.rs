@@ -91,9 +91,7 @@ fn a_replica_whose_files_lag_behind_a_renewal_stays_trusted() {
     cluster
         .kubectl(&format!("create -f '{}'", crds.display()))
         .ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
+    cluster.wait_for_crds();
     cluster.load_image(&project, "latest");
     cluster
         .run_in(
@@ -169,9 +167,7 @@ fn a_webhook_on_cert_managers_kinds_lets_its_own_certificate_be_issued() {
         },
     });
     cluster.feed("create", requests).ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
+    cluster.wait_for_crds();
     let assert_issued_in = |namespace: &str| {
         cluster.api().wait_for_admission().unwrap();
         let request = json!({

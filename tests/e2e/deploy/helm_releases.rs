@@ -107,9 +107,7 @@ fn a_release_of_the_first_chart_upgrades_beside_other_field_managers() {
     cluster
         .kubectl(&format!("create -f '{}'", crds.display()))
         .ok();
-    cluster
-        .kubectl("wait --for condition=established crd --all")
-        .ok();
+    cluster.wait_for_crds();
     cluster
         .kubectl("label namespace kube-system kubernetes.azure.com/managedby=aks")
         .ok();

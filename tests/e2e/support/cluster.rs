@@ -123,6 +123,13 @@ impl Cluster {
         )
     }
 
+    /// Waits until the API server serves every CRD that it has.
+    #[track_caller]
+    pub fn wait_for_crds(&self) {
+        self.kubectl("wait --for condition=established crd --all")
+            .ok();
+    }
+
     /// What `kubectl get <arguments>` finds.
     #[track_caller]
     pub fn get(&self, arguments: &str) -> Value {
