@@ -18,10 +18,11 @@ use crate::{console, say, yaml};
 
 const DEFAULT_TERM: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// Tell what the rules would refuse among a cluster's objects
+/// Find the objects in a cluster that the rules would refuse
 #[derive(Args)]
 #[command(
-    after_help = "It only reads. The webhooks run on this machine, and need not be installed.
+    after_help = "It never changes the cluster. The webhooks run on this machine, so they need \
+        not be deployed.
 
 Example:
   kb-rs audit --context production --policy overlays/production/policy.yaml
@@ -48,7 +49,7 @@ pub struct Audit {
     /// How many objects to list at a time
     #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
     chunk_size: u32,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
 }

@@ -53,7 +53,7 @@ impl ConfigFlag {
 
 #[derive(Args)]
 pub struct ReleaseFlags {
-    /// The server's image [default: the kustomization's]
+    /// The server's image [default: the image in the kustomization]
     #[arg(long)]
     image: Option<Image>,
     #[command(flatten)]

@@ -14,7 +14,7 @@ use crate::scaffold::api;
 /// Add a custom resource: its Rust types, its CRD and a sample
 #[derive(Args)]
 #[command(
-    after_help = "A later version of a kind starts as a copy of the one before it.
+    after_help = "A new version of an existing kind starts as a copy of the previous version.
 
 Example:\n  kb-rs create api --group shop --version v1 --kind Widget"
 )]
@@ -25,7 +25,7 @@ pub struct CreateApi {
     /// The API version
     #[arg(long, default_value = "v1")]
     version: Version,
-    /// The kind, as in Widget
+    /// The kind, such as Widget
     #[arg(long)]
     kind: Kind,
     /// The resource's name [default: the kind's English plural]
@@ -34,7 +34,7 @@ pub struct CreateApi {
     /// Whether objects live in namespaces [default: true]
     #[arg(long, switch())]
     namespaced: Option<bool>,
-    /// Build the project now, to write the CRD; otherwise `kb-rs generate` does [default: true]
+    /// Build the project now to write the CRD. If false, run `kb-rs generate` later [default: true]
     #[arg(long, switch())]
     make: Option<bool>,
     #[command(flatten)]

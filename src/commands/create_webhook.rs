@@ -19,7 +19,7 @@ use crate::project::add::{self, HandlerChoices};
 use crate::project::{Project, generate};
 use crate::{say, scaffold};
 
-/// Add handlers with their markers and tests, then generate
+/// Add handlers with their markers and tests, and generate the manifests
 #[derive(Args)]
 #[command(after_help = "Example:
   kb-rs create webhook --group apps --kind Deployment
@@ -30,7 +30,8 @@ use crate::{say, scaffold};
 pub struct CreateWebhook {
     #[command(flatten)]
     selection: Selection,
-    /// Which requests to see: create, update, delete, connect [default: the resource's, without delete]
+    /// Which requests the handlers get: create, update, delete, connect [default: depends on the
+    /// resource, and never includes delete]
     #[arg(long, value_delimiter = ',', conflicts_with = "workloads")]
     verbs: Vec<Operation>,
     /// When a call fails, refuse the request (fail) or let it through (ignore) [default: fail]
@@ -39,16 +40,16 @@ pub struct CreateWebhook {
     /// Whether the validator's denials refuse the request (deny) or only warn [default: deny]
     #[arg(long, value_name = "deny|warn")]
     enforcement: Option<Enforcement>,
-    /// Serve the mutating handler here [default: /mutate-GROUP-VERSION-KIND]
+    /// The URL path of the mutating handler [default: /mutate-GROUP-VERSION-KIND]
     #[arg(long, value_name = "PATH")]
     defaulting_path: Option<WebhookPath>,
-    /// Serve the validating handler here [default: /validate-GROUP-VERSION-KIND]
+    /// The URL path of the validating handler [default: /validate-GROUP-VERSION-KIND]
     #[arg(long, value_name = "PATH")]
     validation_path: Option<WebhookPath>,
-    /// Decode objects into a type that you have, such as operator::v1::Widget
+    /// Decode objects into this existing Rust type, such as operator::v1::Widget
     #[arg(long = "type", value_name = "PATH", conflicts_with = "workloads")]
     rust_type: Option<TypePath>,
-    /// Replace files that exist already with new stubs, discarding your code
+    /// Overwrite existing files with new stubs. Your code in them is lost
     #[arg(long)]
     force: bool,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use crate::project::remove::Removal;
 use crate::project::{Project, generate};
 use crate::{console, say};
 
-/// Remove what `create webhook` added, then generate
+/// Remove what `create webhook` added, and generate the manifests again
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  kb-rs delete webhook --group apps --kind Deployment --defaulting\n  \

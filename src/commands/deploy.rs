@@ -6,7 +6,7 @@ use super::cluster::{ClusterFlag, ReleaseFlags, Stepping};
 use crate::deploy::{Installed, NodeAgents, lock_outs, plan};
 use crate::project::Project;
 
-/// Install or upgrade the project in a cluster, in an order that drops no call
+/// Install or upgrade the project in a cluster, without failing any webhook call
 #[derive(Args)]
 #[command(
     after_help = "The API server checks every step first. If it would refuse one, nothing is changed.
@@ -27,7 +27,7 @@ pub struct Deploy {
     /// Install the CRDs, and nothing else
     #[arg(long)]
     only_crds: bool,
-    /// Go ahead even if a webhook could keep a node-critical DaemonSet from starting
+    /// Deploy even if a webhook could keep a node-critical DaemonSet from starting
     #[arg(long)]
     accept_lock_out: bool,
     #[command(flatten)]

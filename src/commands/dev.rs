@@ -13,13 +13,13 @@ use crate::{interrupt, say};
 /// As a shell reports a program that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
-/// Run the project behind a real, throw-away API server
+/// Run the webhooks with a real, temporary API server
 #[derive(Args)]
 #[command(
     after_help = "Needs kube-apiserver and etcd, on PATH or in the folder that KUBEBUILDER_ASSETS \
                   names.
-With no command, it rebuilds the server at each save until Ctrl-C. Your own clusters are not \
-                  touched.
+With no command, it rebuilds the server each time you save a file, until you press Ctrl-C.
+It never touches your own clusters.
 
 Example:
   kb-rs dev
@@ -29,7 +29,7 @@ pub struct Dev {
     /// The policy file [default: config/default/policy.yaml]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Run this with KUBECONFIG set, then exit with its status
+    /// A command to run with KUBECONFIG set. `dev` then exits with the command's status
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }

@@ -12,10 +12,11 @@ use crate::model::settings::{Certs, Settings};
 use crate::project::runtime::OldCopy;
 use crate::project::{Project, generate, runtime, upgrade};
 
-/// Change a setting, merging the result into the files that you own
+/// Change a project setting and update the files, keeping your edits
 #[derive(Args)]
 #[command(
-    after_help = "With no flags, brings the project in step with an edited PROJECT file.
+    after_help = "If you edited the PROJECT file by hand, run this with no flags to apply the \
+        changes.
 
 Example:\n  kb-rs edit --certs cert-manager --helm\n  kb-rs edit --webhook-port 10250"
 )]
@@ -29,29 +30,31 @@ pub struct Edit {
 /// The settings that `init` takes and `edit` changes.
 #[derive(Args)]
 pub struct SettingFlags {
-    /// Where the serving certificate comes from: self (at first), cert-manager or provided
+    /// Where the serving certificate comes from: self (the default in a new project), cert-manager
+    /// or provided
     #[arg(long, value_name = "SOURCE")]
     certs: Option<Certs>,
-    /// Keep a Helm chart under charts/
+    /// Add a Helm chart in charts/, and keep it up to date
     #[arg(long, switch())]
     helm: Option<bool>,
-    /// The port for reviews (at first 9443)
+    /// The port that the API server calls (9443 in a new project)
     #[arg(long, value_name = "PORT")]
     webhook_port: Option<NonZeroU16>,
-    /// The port for probes (at first 8081)
+    /// The port for probes (8081 in a new project)
     #[arg(long, value_name = "PORT")]
     health_port: Option<NonZeroU16>,
-    /// The port for metrics (at first 8080)
+    /// The port for metrics (8080 in a new project)
     #[arg(long, value_name = "PORT")]
     metrics_port: Option<NonZeroU16>,
     /// Run on the nodes' network, for control planes that cannot reach Pods
     #[arg(long, switch())]
     host_network: Option<bool>,
-    /// Namespaces that webhooks on built-in kinds skip, besides the project's own (at first
-    /// kube-system,kube-node-lease)
+    /// Namespaces that webhooks on built-in kinds skip, besides the project's own
+    /// (kube-system,kube-node-lease in a new project)
     #[arg(long, value_name = "NAMES", value_parser = parse_namespaces)]
     exempt_namespaces: Option<Namespaces>,
-    /// Where the kb-runtime library comes from: copy (at first), registry, or a git URL
+    /// Where the kb-runtime library comes from: copy (the default in a new project), registry, or a
+    /// git URL
     #[arg(long, value_name = "SOURCE")]
     runtime: Option<RuntimeSource>,
 }

@@ -7,16 +7,16 @@ use crate::markers::MODULE_LISTS;
 use crate::project::{Project, generate, policy};
 use crate::{console, say};
 
-/// Write the manifests and routes that the markers describe
+/// Generate the manifests and the server's routes from the markers
 #[derive(Args)]
 #[command(
-    after_help = "A project with its own APIs is also built, to write its CRDs from the Rust \
-                  types.
+    after_help = "If the project has its own APIs, this also builds it, to write the CRDs from \
+        the Rust types.
 
 Example:\n  kb-rs generate\n  kb-rs generate --check"
 )]
 pub struct Generate {
-    /// Change nothing; show what is stale, and exit with status 1 if anything is
+    /// Change nothing. Show the files that are out of date, and exit with status 1 if there are any
     #[arg(long, conflicts_with = "dry_run")]
     check: bool,
     #[command(flatten)]

@@ -17,23 +17,24 @@ use crate::say;
 /// Start a project
 #[derive(Args)]
 #[command(
-    after_help = "A README.md that is there is kept, and a .gitignore is added to. Nothing else is \
-                  overwritten.
+    after_help = "No file is overwritten. An existing README.md is kept, and an existing \
+        .gitignore gets more lines.
 
 Example:\n  kb-rs init --domain example.com\n  kb-rs init image-policy --domain \
                   example.com --certs cert-manager --helm\n  kb-rs init shop-webhooks --from shop-operator"
 )]
 pub struct Init {
-    /// The project's folder, made if it is missing [default: the working folder]
+    /// The project's folder. It is created if it is missing [default: the current folder]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
-    /// Bring over the webhooks of this kubebuilder project, which is only read
+    /// Import the webhooks of this kubebuilder project. That project is not changed
     #[arg(long, value_name = "GO_PROJECT")]
     from: Option<PathBuf>,
-    /// Ends the names of the project's webhooks and API groups [default: my.domain]
+    /// The domain at the end of the project's webhook names and API groups [default: my.domain]
     #[arg(long)]
     domain: Option<Domain>,
-    /// Names the package, the binary and the Kubernetes objects [default: from the folder's name]
+    /// The name of the package, the binary and the Kubernetes objects [default: from the folder's
+    /// name]
     #[arg(long, value_name = "NAME")]
     project_name: Option<ProjectName>,
     /// Where the source lives, such as github.com/acme/hooks

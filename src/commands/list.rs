@@ -9,7 +9,7 @@ use crate::model::webhook::Enforcement;
 use crate::project::{Project, generate};
 use crate::say;
 
-/// Show each webhook in call order: what it matches, its path, policy and source line
+/// List the webhooks in call order, with their rules, paths, policies and source lines
 #[derive(Args)]
 #[command(
     after_help = "Mutators run one after another, in the order shown. Validators then run all at \
@@ -18,7 +18,7 @@ use crate::say;
 Example:\n  kb-rs list\n  kb-rs list -o json"
 )]
 pub struct List {
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
 }

@@ -14,6 +14,19 @@ use crate::say;
 
 static DOCS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs");
 
+/// What a reader wants to do, and the topics for it, in the order of the README's index.
+const TASKS: [(&str, &str); 6] = [
+    ("Get started", "tutorial kubebuilder"),
+    (
+        "Write rules",
+        "handlers markers rules bundles custom-resources conversion",
+    ),
+    ("Test rules", "try-and-dev cases gate"),
+    ("Run in a cluster", "auditing policy deployment helm"),
+    ("Maintain a project", "troubleshooting upgrading"),
+    ("Look something up", "commands performance code-map"),
+];
+
 /// Each page's text, by its topic.
 fn pages() -> BTreeMap<&'static str, &'static str> {
     DOCS.files()
@@ -47,9 +60,12 @@ fn list_topics() -> Result<()> {
     say!("{BOLD}Topics, for `kb-rs help TOPIC`:{BOLD:#}")?;
     let pages = pages();
     let width = pages.keys().map(|it| it.len()).max().unwrap_or_default();
-    for (topic, text) in pages {
-        let title = text.lines().next().unwrap_or_default();
-        say!("  {topic:width$}  {}", title.trim_start_matches("# "))?;
+    for (task, topics) in TASKS {
+        say!("\n{task}:")?;
+        for (topic, text) in topics.split(' ').filter_map(|it| pages.get_key_value(it)) {
+            let title = text.lines().next().unwrap_or_default();
+            say!("  {topic:width$}  {}", title.trim_start_matches("# "))?;
+        }
     }
     Ok(())
 }

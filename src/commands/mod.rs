@@ -56,7 +56,7 @@ pub enum Conclusion {
 
 The manual: `kb-rs help` lists its topics, and `kb-rs help markers` prints one.
 
-Exit status: 0 done; 1 the answer is no (drift, a denial, merge conflicts); 2 an error."
+Exit status: 0 success; 1 a check failed (stale files, a denial, merge conflicts); 2 an error."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -93,7 +93,7 @@ enum Command {
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(kb-rs completion bash)")]
     Completion {
-        /// The shell to complete in
+        /// Your shell
         shell: clap_complete::Shell,
     },
     /// Print the version of kb-rs

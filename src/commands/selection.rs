@@ -23,16 +23,20 @@ pub struct Selection {
     /// The API group: apps, core, networking, cert-manager.io [default: the kind's only group]
     #[arg(long)]
     group: Option<Group>,
-    /// The API version; with --conversion, the hub [default: the kind's preferred version]
+    /// The API version. With --conversion, this is the hub: the version that the others convert to
+    /// and from [default: the kind's preferred version]
     #[arg(long)]
     version: Option<Version>,
-    /// The kind, or its plural or short name. Several, joined by commas, make one untyped handler
+    /// The kind, or its plural or short name. To get one untyped handler for several kinds, join
+    /// them with commas
     #[arg(long, value_delimiter = ',', required_unless_present_any = ["workloads", "crd"])]
     kind: Vec<Kind>,
-    /// The resource's name, for a kind that kb-rs does not know [default: a guess, which is printed]
+    /// The resource's plural name, for a kind that kb-rs does not know [default: a guess, which is
+    /// printed]
     #[arg(long)]
     plural: Option<Plural>,
-    /// Added to --group, as in kubebuilder: cert-manager and io make cert-manager.io
+    /// A domain to add to --group, as in kubebuilder. For example, `--group cert-manager` with the
+    /// domain `io` means cert-manager.io
     #[arg(long, value_name = "DOMAIN", requires = "group")]
     external_api_domain: Option<Domain>,
     /// Take the group, kind, plural, scope and Rust types from this CRD
@@ -44,19 +48,20 @@ pub struct Selection {
     /// One handler for the Pod template of every built-in kind that has one
     #[arg(long, requires = "name", conflicts_with_all = ["group", "version", "kind", "plural", "crd", "subresource", "conversion"])]
     workloads: bool,
-    /// Tells this handler from others for the same kind; added to its path
+    /// The handler's name, so that one kind can have several handlers. It is added to the path
     #[arg(long)]
     name: Option<Label>,
-    /// The mutating handler [default: both handlers]
+    /// Select the mutating handler [default: both handlers]
     #[arg(long, switch())]
     defaulting: Option<bool>,
-    /// The validating handler [default: both handlers]
+    /// Select the validating handler [default: both handlers]
     #[arg(long, switch())]
     programmatic_validation: Option<bool>,
-    /// The conversions between --version and each --spoke
+    /// Select the conversions between --version and each --spoke
     #[arg(long, switch(), conflicts_with = "subresource")]
     conversion: Option<bool>,
-    /// The other versions, joined by commas; VERSION=TYPE names a type that kb-rs cannot find
+    /// The versions to convert to and from the hub, joined by commas. If kb-rs cannot find a
+    /// version's Rust type, write VERSION=TYPE
     #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = parse_spoke, requires = "conversion")]
     pub spoke: Vec<Spoke>,
 }

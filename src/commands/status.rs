@@ -9,10 +9,10 @@ use crate::deploy::status::{Check, examine};
 use crate::project::{Project, generate};
 use crate::say;
 
-/// Tell whether the project works in a cluster, and if not, why
+/// Check that the project works in a cluster, and explain any problem
 #[derive(Args)]
 #[command(
-    after_help = "It only reads, and finds the project however it was installed.
+    after_help = "It never changes the cluster. It works with any install tool, such as Helm.
 
 Example:\n  kb-rs status --context production
 
@@ -21,7 +21,7 @@ Exit status: 0 all is well; 1 there is a problem; 2 an error."
 pub struct Status {
     #[command(flatten)]
     cluster: ClusterFlag,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
 }

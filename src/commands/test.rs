@@ -31,10 +31,11 @@ pub struct Test {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     webhooks: WebhookFlags,
-    /// Write today's result into each case that fails or has no `expect`, for you to review
+    /// Write the actual result into each case that fails or has no `expect`. Review the changes
+    /// afterwards
     #[arg(long, conflicts_with = "output")]
     record: bool,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
     /// Also list the cases that pass

@@ -30,10 +30,10 @@ pub struct Try {
     /// A YAML or JSON file of objects or AdmissionReviews, a folder of such files, or - for stdin
     #[arg(short, long, value_name = "PATH", required_unless_present = "kustomize", num_args = 1..)]
     filename: Vec<PathBuf>,
-    /// A folder with a kustomization, to try as it is rendered
+    /// Render the kustomization in this folder, and try the result
     #[arg(short, long, value_name = "DIR")]
     kustomize: Vec<PathBuf>,
-    /// What to leave out of folders, as in .gitignore; may be repeated
+    /// Skip the files in folders that match this .gitignore pattern. May be repeated
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
     /// Look in subfolders too
@@ -44,7 +44,7 @@ pub struct Try {
     with: Vec<PathBuf>,
     #[command(flatten)]
     webhooks: WebhookFlags,
-    /// The input is the whole cluster: an object that is not in it does not exist
+    /// Treat the input as the whole cluster. An object that is not in the input does not exist
     #[arg(long)]
     whole_cluster: bool,
     /// Existing objects. A -f object with the same name is tried as an UPDATE
@@ -53,22 +53,22 @@ pub struct Try {
     /// What to do with each object [default: update if it is in --old or earlier in -f, else create]
     #[arg(long, value_enum, ignore_case = true)]
     operation: Option<Verb>,
-    /// The namespace of objects that name none [default: default]
+    /// The namespace for objects that have none [default: default]
     #[arg(short, long)]
     namespace: Option<Label>,
-    /// The user who asks
+    /// The user who sends the request
     #[arg(long = "as", value_name = "USER", default_value = "kb-rs-try")]
     user: String,
     /// A group that the user is in; may be repeated
     #[arg(long = "as-group", value_name = "GROUP")]
     groups: Vec<String>,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
     /// Exit with 1 if there is a warning
     #[arg(long)]
     warnings_as_errors: bool,
-    /// Also say why each other webhook does not match
+    /// Also list the webhooks that do not match, and say why
     #[arg(short, long)]
     verbose: bool,
     /// Show only denials, failures, warnings and the summary

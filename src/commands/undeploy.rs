@@ -16,7 +16,8 @@ pub struct Undeploy {
     cluster: ClusterFlag,
     #[command(flatten)]
     config: ConfigFlag,
-    /// Unregister only this webhook, until the next deploy. The first part of its name is enough
+    /// Unregister only this webhook, until the next deploy. Give its full name, or the part before
+    /// the first dot
     #[arg(long, value_name = "NAME")]
     webhook: Option<String>,
     /// Delete only the project's CRDs, and with them ALL their objects

@@ -7,7 +7,7 @@ use crate::model::settings::{FORMAT_VERSION, Settings};
 use crate::project::runtime::OldCopy;
 use crate::project::{Project, generate, migrate, runtime, upgrade};
 
-/// Bring the project to this kb-rs's templates and runtime, keeping your edits
+/// Upgrade the project to this version of kb-rs, keeping your edits
 #[derive(Args)]
 #[command(
     after_help = "Handlers and API types are never touched, and a file that you deleted stays \

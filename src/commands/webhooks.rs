@@ -11,7 +11,7 @@ use crate::project::policy::PolicyFile;
 
 #[derive(Args)]
 pub struct WebhookFlags {
-    /// A built server to use, in place of the project in the working folder
+    /// Use this built server binary instead of the project in the current folder
     #[arg(long, value_name = "FILE")]
     server: Option<PathBuf>,
     /// The policy file [default: the project's config/default/policy.yaml]
