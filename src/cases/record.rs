@@ -130,8 +130,8 @@ pub fn rewritten(text: &str, recorded: &[(usize, Expectation)]) -> Result<String
     let new = out.join("\n") + "\n";
     ensure!(
         is_faithful(text, &new, recorded),
-        "`expect` cannot be replaced without changing more; write each key of a case at the start \
-         of a line, and use no anchor from `expect` elsewhere"
+        "`expect` cannot be replaced without changing other parts of the file; write each key of \
+         a case at the start of a line, and use no anchor from `expect` elsewhere"
     );
     Ok(new)
 }

@@ -66,7 +66,7 @@ fn parse_day(text: &str) -> Result<Until> {
     let until: Until = serde_json::from_value(text.into())?;
     ensure!(
         SystemTime::now() < until.end,
-        "that day is over; give a later one"
+        "that day is in the past; give a later one"
     );
     Ok(until)
 }

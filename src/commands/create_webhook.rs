@@ -227,16 +227,17 @@ fn note_gaps(identities: &[Identity], blueprint: &Blueprint) {
     {
         match subresource {
             "ephemeralcontainers" => console::note(
-                "`kubectl debug` adds containers unseen by this validator; cover that with \
-                 --subresource ephemeralcontainers, or use --workloads",
+                "`kubectl debug` adds containers without calling this validator; add a handler \
+                 with --subresource ephemeralcontainers, or use --workloads",
             ),
             "resize" => console::note(
-                "`kubectl patch --subresource resize` changes a Pod's CPU and memory unseen by \
-                 this validator; cover that with --subresource resize, or use --workloads",
+                "`kubectl patch --subresource resize` changes a Pod's CPU and memory without \
+                 calling this validator; add a handler with --subresource resize, or use \
+                 --workloads",
             ),
             "scale" => console::note(
-                "`kubectl scale` changes replicas unseen by this validator; cover that with \
-                 --subresource scale",
+                "`kubectl scale` changes replicas without calling this validator; add a handler \
+                 with --subresource scale",
             ),
             _ => {}
         }

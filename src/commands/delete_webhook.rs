@@ -56,7 +56,8 @@ impl DeleteWebhook {
         }
         for crd in before.converted_crds().difference(&after.converted_crds()) {
             console::warning(format!(
-                "nothing converts {crd} now, so Kubernetes will drop whatever its versions spell differently; remove the other versions before you deploy"
+                "nothing converts {crd} now, so Kubernetes will drop the fields that differ \
+                 between its versions; remove the other versions before you deploy"
             ));
         }
 

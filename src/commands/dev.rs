@@ -58,7 +58,10 @@ fn serve_until_interrupted(root: &Path, policy: Option<&Path>) -> Result<Conclus
     // Before the first build, so that a save during it counts.
     let saves = Saves::watch(root, policy.unwrap_or(&root.join(policy::DEFAULT_PATH)))?;
     let mut session = Session::start(root, policy, Stream::Stdout)?;
-    console::note("each save rebuilds the server, and Ctrl-C ends it all. In another terminal:");
+    console::note(
+        "saving a file rebuilds the server, and Ctrl-C stops everything. In another \
+        terminal:",
+    );
     let kubeconfig = session.kubeconfig().display().to_string();
     let (before, quoted) = if cfg!(windows) {
         ("$env:", format!("'{}'", kubeconfig.replace('\'', "''")))

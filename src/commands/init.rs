@@ -107,7 +107,7 @@ impl Init {
         }
         if let Some((manifest, folder)) = dependencies::workspace_claiming(&root) {
             console::warning(format!(
-                "the `members` of {} take this project in; add {folder:?} to that workspace's \
+                "the `members` of {} include this project; add {folder:?} to that workspace's \
                  `exclude`",
                 manifest.display()
             ));

@@ -205,7 +205,7 @@ fn record(runners: &[Runner], mut progress: Progress) -> Result<usize> {
         say!("Recorded {} in {name}", counted(recorded.len(), "case"))?;
     }
     if !by_file.is_empty() {
-        say!("Review the changes: they say what happens, which may not be what should.")?;
+        say!("Review the changes: they record what happens now, which may be wrong.")?;
     } else if failed == 0 {
         say!("Every case passes, so nothing was recorded.")?;
     }

@@ -31,7 +31,8 @@ impl WebhookFlags {
             (None, None) => {
                 if built.blueprint.settings_type.is_some() {
                     console::warning(
-                        "this server's rules have settings, and get their defaults; give a cluster's with --policy",
+                        "this server's rules are using their default settings; to use a cluster's \
+                         settings, pass its policy file with --policy",
                     );
                 }
                 Ok(PolicyFile::default())

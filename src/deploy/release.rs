@@ -163,7 +163,7 @@ impl Release {
         );
         ensure!(
             pem.contains("BEGIN CERTIFICATE"),
-            "it holds no certificate; give the CA's, as PEM"
+            "it holds no certificate; give the CA's certificate in PEM format"
         );
         let parts = [
             &mut self.configurations,

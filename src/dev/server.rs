@@ -132,7 +132,8 @@ impl Server {
             obstacle = reply.body_mut().read_to_string().ok();
             ensure!(
                 start.elapsed() < TIME_FOR_ROLES || !ends_in_refusal(&fs::read(log)?),
-                "its client is refused, as logged above; grant that with a `+kubebuilder:rbac` marker"
+                "its client lacks a permission, as logged above; grant it with a \
+                 `+kubebuilder:rbac` marker"
             );
             Ok(false)
         });

@@ -55,7 +55,8 @@ fn hubs<'a>(
             // A list is converted item by item.
             None if method.receiver.ends_with("List") => {}
             None => work.missing.push(format!(
-                "{method} makes a hub, but neither a CRD nor PROJECT has that version of the kind"
+                "{method} marks a hub version, but neither a CRD nor PROJECT has that version of \
+                 the kind"
             )),
         }
     }

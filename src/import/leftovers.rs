@@ -46,7 +46,7 @@ pub fn compare_manifests(go: &GoProject, blueprint: &Blueprint, work: &mut Workl
             };
             if !theirs.iter().any(is_same) {
                 work.to_check.push(format!(
-                    "{name} follows its marker, and {MANIFESTS} has it otherwise or not at all"
+                    "{name} follows its marker, but in {MANIFESTS} it is different or missing"
                 ));
             }
         }

@@ -60,7 +60,7 @@ impl Modules {
                 let message = format!("{name:?} cannot be the name of a Rust module");
                 report.add(
                     Diagnostic::error(&file.source.span(0..0), message).help(format!(
-                        "rename it, say to `{better}`, and end files in `.rs`"
+                        "rename it, for example to `{better}`, and end files in `.rs`"
                     )),
                 );
             }

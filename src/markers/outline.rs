@@ -87,7 +87,7 @@ fn without_bodies(source: &SourceFile, tokens: TokenStream) -> Result<TokenStrea
         if run > MAX_RUN {
             return Err(Diagnostic::error(
                 &source.span(token.span().byte_range()),
-                format!("more than {MAX_RUN} tokens stand in a row here; split this code up"),
+                format!("there are more than {MAX_RUN} tokens in a row here; split this code up"),
             ));
         }
         match &token {

@@ -53,7 +53,8 @@ fn role(marker: &Marker) -> Result<Role, Diagnostic> {
     }) {
         (
             argument,
-            "this is one item, and it grants nothing; write a list as `a;b`, without quotes round it",
+            "this is one item, and it grants nothing; write a list as `a;b`, without quotes \
+             around it",
         )
     } else if !rule.urls.is_empty() && (for_resources || namespace.is_some()) {
         (
@@ -88,7 +89,7 @@ fn warn_of_slips(marker: &Marker, report: &mut Report) {
         report.add(Diagnostic::warning(
             &word.span,
             format!(
-                "{:?} grants nothing that Kubernetes asks about; {advice}",
+                "{:?} grants nothing, because Kubernetes never checks for it; {advice}",
                 word.text
             ),
         ))

@@ -317,7 +317,7 @@ pub fn condition_name(name: &str) -> Result<()> {
     );
     ensure!(
         !CONDITION_NAMES.contains(&name),
-        "the name {name:?} is kept for exemptions; choose another"
+        "the name {name:?} is reserved for exemptions; choose another"
     );
     Ok(())
 }
@@ -326,8 +326,8 @@ pub fn condition_name(name: &str) -> Result<()> {
 pub fn condition_list(conditions: &[MatchCondition]) -> Result<()> {
     ensure!(
         conditions.len() <= 64,
-        "this webhook has {} match conditions, counting its exemption's; the API server takes at \
-         most 64",
+        "this webhook has {} match conditions, including the one for exemptions; the API server \
+         takes at most 64",
         conditions.len()
     );
     let names: Vec<_> = conditions

@@ -61,7 +61,7 @@ pub fn read(marker: &Marker, report: &mut Report) -> Webhook {
     if reinvocation_policy.is_some() && phase(marker) == Phase::Validating {
         report.add(Diagnostic::warning(
             marker.span_of("reinvocationPolicy", None),
-            "a validator is never called again; leave `reinvocationPolicy` out",
+            "only a mutator can be called a second time; leave `reinvocationPolicy` out",
         ));
     }
     let service = marker.text("path").map(|path| ServiceReference {

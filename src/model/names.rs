@@ -113,7 +113,8 @@ fn check_group(text: &str) -> Result<String> {
     }
     if let Some((group, version)) = text.split_once('/') {
         bail!(
-            "{text:?} is an apiVersion; give the group {group:?} and the version {version:?} apart"
+            "{text:?} is an apiVersion; give the group {group:?} and the version {version:?} \
+             separately"
         );
     }
     lowercase(text, is_subdomain, "an API group", DOTTED)

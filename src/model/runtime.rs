@@ -78,8 +78,8 @@ impl FromStr for RuntimeSource {
         })?;
         ensure!(
             url.password().is_none() && (url.username().is_empty() || url.scheme() == "ssh"),
-            "the runtime's URL holds a login, which would be committed with the project; leave it \
-             out, and let git's credential helper supply it"
+            "the runtime's URL contains a login, which would be committed with the project; leave \
+             it out, and let git's credential helper supply it"
         );
         let is_choice = match &url.query_pairs().collect::<Vec<_>>()[..] {
             [] => true,
@@ -159,8 +159,8 @@ mod tests {
         for (text, reason) in [
             ("0.2.0", "`registry`"),
             ("git@example.com:kb.git", "ssh://"),
-            ("https://token@example.com/kb", "holds a login"),
-            ("ssh://git:word@example.com/kb", "holds a login"),
+            ("https://token@example.com/kb", "contains a login"),
+            ("ssh://git:word@example.com/kb", "contains a login"),
             ("https://example.com/kb#main", "?branch=NAME"),
             ("https://example.com/kb?path=x", "?branch=NAME"),
             ("https://example.com/kb?tag=a&rev=b", "?branch=NAME"),

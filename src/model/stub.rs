@@ -211,9 +211,9 @@ impl Identity {
             None => Ok(chosen.unwrap_or(FailurePolicy::Fail)),
             Some(resource) => chosen.with_context(|| {
                 format!(
-                    "a cluster needs {} in order to recover, so a webhook that is down could keep \
-                     itself down; pass --failure-policy ignore, or --failure-policy fail to \
-                     accept that",
+                    "a cluster needs {} in order to recover, so a webhook that is down could \
+                     block its own restart; pass --failure-policy ignore, or --failure-policy \
+                     fail to accept that",
                     resource.name()
                 )
             }),

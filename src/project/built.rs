@@ -90,7 +90,7 @@ impl Built {
             own_names,
             blueprint,
         } = serde_json::from_slice(&output.stdout).with_context(|| {
-            format!("cannot read what {name} says of itself; install kb-rs {version}")
+            format!("cannot read how {name} describes its webhooks; install kb-rs {version}")
         })?;
         let mut crds = Vec::new();
         if !blueprint.own_crds().is_empty() {

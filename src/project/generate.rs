@@ -143,8 +143,8 @@ fn plan_crds(
     let crds = render::crds::merge_versions(blueprint, cargo::print_crds(&binary(plan.root())?)?)?;
     for name in render::crds::needing_conversion(blueprint, &crds) {
         console::warning(format!(
-            "the versions of {name} differ and nothing converts them, so Kubernetes will drop \
-             their differences; run `kb-rs create webhook --conversion` with its --kind, the \
+            "the versions of {name} differ and nothing converts them, so Kubernetes will drop the \
+             fields that differ; run `kb-rs create webhook --conversion` with its --kind, the \
              hub's --version, and --spoke for the others"
         ));
     }

@@ -30,8 +30,8 @@ fn from_version_1(plan: &mut Plan) -> Result<()> {
     let mut bases = take(plan, ".kb-rs/base", ".base")?;
     ensure!(
         !bases.is_empty(),
-        ".kb-rs/base is missing, so your edits cannot be told from old templates; restore the \
-         .kb-rs folder from version control"
+        ".kb-rs/base is missing, so kb-rs cannot find which lines you edited; restore the .kb-rs \
+         folder from version control"
     );
     ensure_resolved(bases.iter().map(|(path, text)| (&**path, text.clone())))
         .context("cannot read the copies in .kb-rs/base")?;

@@ -104,8 +104,8 @@ impl<'a> Removal<'a> {
         }
         ensure!(
             !files.is_empty(),
-            "this project has no such webhook; `kb-rs list` shows those that it has, and a \
-             handler made with --name needs it here too"
+            "this project has no such webhook; `kb-rs list` shows its webhooks. If you created \
+             the handler with --name, pass the same --name here"
         );
         let files = BTreeSet::from_iter(files);
         let bystander = (self.blueprint.registrations.iter().map(handler_of))

@@ -31,8 +31,7 @@ pub fn ensure_current(plan: &Plan, settings: &Settings) -> Result<()> {
     });
     ensure!(
         rendered.as_ref() == Some(settings),
-        "PROJECT was edited, and the manifests do not follow it yet; run `kb-rs edit` to bring \
-         them in step"
+        "PROJECT was edited, and the manifests do not match it yet; run `kb-rs edit` to update them"
     );
     Ok(())
 }

@@ -199,7 +199,8 @@ impl<'a> Hook<'a> {
                 Truth::Is(false) => Match::No(format!("`{}` is false", condition.expression)),
                 Truth::Error(why) => Match::Error(format!("its condition {name} failed: {why}")),
                 Truth::Unknown(why) => Match::Unknown(format!(
-                    "its condition {name} has no answer offline: {why}; use `kb-rs dev`"
+                    "its condition {name} cannot be evaluated without a cluster: {why}; use \
+                     `kb-rs dev`"
                 )),
             }
         });

@@ -37,7 +37,7 @@ impl KeyPair {
         let leaf = chain.first().context("found no certificate in PEM form")?;
         let leaf = Certificate::from_der(leaf.clone()).context("the certificate is not X.509")?;
         let certified = CertifiedKey::from_der(chain, key, &provider())
-            .context("the key does not go with the certificate")?;
+            .context("the key does not match the certificate")?;
         Ok(Self {
             certified: Arc::new(certified),
             not_after: leaf.not_after,

@@ -40,7 +40,12 @@ impl ClusterOptions {
                 return Ok(Config::incluster()?.try_into()?);
             }
             (None, None) => {
-                return Err("outside a Pod, the server reaches a cluster only when asked to; use `kb-rs dev`, `make run RUN_CONTEXT=NAME`, --context or --kubeconfig".into());
+                return Err(
+                    "outside a Pod, the server connects to a cluster only if you name one; \
+                    use `kb-rs dev`, `make run RUN_CONTEXT=NAME`, --context or \
+                    --kubeconfig"
+                        .into(),
+                );
             }
         };
         let choice = KubeConfigOptions {

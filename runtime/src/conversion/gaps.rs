@@ -58,7 +58,7 @@ impl Search<'_> {
                     continue;
                 }
                 bail!(
-                    "{path} is {} in {} and {} in {}; say how with `convert`",
+                    "{path} is {} in {} and {} in {}; add a `convert` call for it",
                     ours.described(),
                     correspondence.versions[side].name,
                     theirs.described(),

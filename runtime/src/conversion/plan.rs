@@ -148,7 +148,10 @@ impl Plan {
             };
             if !(has_edits && edits::make_use_of(self, side, &path)) {
                 self.oversights.push(Oversight {
-                    reason: format!("only {owner} has {path}; say what becomes of it with {calls}"),
+                    reason: format!(
+                        "only {owner} has {path}; choose what happens to it with \
+                        {calls}"
+                    ),
                     path: path.to_string(),
                 });
             }

@@ -156,7 +156,7 @@ impl<'a> Batch<'a> {
                 // No later try would find more room, so this is not a 503.
                 self.reply.fault.get_or_insert_with(|| {
                     Fault::new(format!(
-                        "the objects and their converted forms pass {} MiB together; \
+                        "the objects and their converted forms are larger than {} MiB together; \
                          list them in smaller pages, or raise the memory limit",
                         self.memory.ceiling() / MIB
                     ))

@@ -73,7 +73,7 @@ impl Follower {
                 .map_err(|mistake| format!("{file}:{mistake}")),
             // As with an optional ConfigMap that is not there yet.
             Err(ErrorKind::NotFound) if self.handled.is_none() => {
-                tracing::warn!(%file, "there is no policy file, so the markers alone hold");
+                tracing::warn!(%file, "there is no policy file, so only the markers apply");
                 Ok(())
             }
             Err(kind) => Err(format!("cannot read {file}: {kind}")),

@@ -83,7 +83,7 @@ fn watch(runtime: &Handle, held: Held) {
             let asleep = now.iter().filter(|worker| worker.is_asleep()).count();
             if calm_checks >= CALM_CHECKS && asleep >= SPARES {
                 held = Some(Held::new(runtime));
-                tracing::info!("no thread is blocked now, so the spare threads are at rest");
+                tracing::info!("no thread is blocked now, so the spare threads are idle again");
             }
         }
         before = now;

@@ -93,7 +93,11 @@ impl Connections {
                 .max_by_key(|(idle_for, _)| *idle_for)
                 .and_then(|(_, id)| open.remove(&id))
             else {
-                tracing::warn!(limit = self.limit, "refused a connection, as all are busy");
+                tracing::warn!(
+                    limit = self.limit,
+                    "refused a connection, because all connections \
+                    are busy; raise --max-connections"
+                );
                 return;
             };
             task.abort();

@@ -76,7 +76,7 @@ impl Metrics {
         );
         registry.register(
             "policy_error",
-            "1 while the policy file cannot be used, and the last good one holds",
+            "1 while the policy file cannot be used, and the last good one applies",
             metrics.policy_is_bad.clone(),
         );
         registry.register(

@@ -31,8 +31,8 @@ impl RegisteredPaths {
     pub(super) fn obstacle(&self, is_served: impl Fn(&str) -> bool) -> Option<String> {
         let lacking = self.0.values().filter(|path| !is_served(path)).min()?;
         Some(format!(
-            "this image does not serve {lacking}, which the manifests register; build it from the \
-             same source as they were, under a new tag"
+            "this image does not serve {lacking}, which the manifests register; build the image \
+             from the same source as the manifests, with a new tag"
         ))
     }
 }

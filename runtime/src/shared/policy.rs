@@ -145,7 +145,8 @@ impl Policy {
             let place = format!("{}:{{", Value::from(&*name));
             let mode = find(&name, webhooks).and_then(|webhook| {
                 match (mode, named.insert(webhook.path, (mode, name.clone()))) {
-                    (_, Some((other, twin))) if other != mode => Err(format!("{name} and {twin} have one handler; give them the same mode")),
+                    (_, Some((other, twin))) if other != mode => Err(format!("{name} and {twin} \
+                        share a handler; give them the same mode")),
                     (Some(Mode::Warn), _) if webhook.is_mutator => Err(format!("{name} is a mutator, and cannot only warn; use `off`")),
                     (Some(Mode::Enforce), _) if webhook.only_warns => Err(format!(
                         "a policy can only relax a webhook, and the marker of {name} says `enforcement=warn`; remove that marker"
@@ -304,7 +305,7 @@ impl<'de> Deserialize<'de> for Until {
         match humantime::parse_rfc3339(&text).or_else(|_| whole_day()) {
             Ok(end) => Ok(Self { text, end }),
             Err(_) => Err(D::Error::custom(format!(
-                "{text:?} is not a day; write one as 2027-03-01"
+                "{text:?} is not a date; write one such as 2027-03-01"
             ))),
         }
     }

@@ -141,7 +141,7 @@ fn a_mistake_has_its_line_and_its_fix() {
         ),
         (
             &with_exception("namespace: a", "2027-02-30"),
-            "5: \"2027-02-30\" is not a day",
+            "5: \"2027-02-30\" is not a date",
         ),
         (
             &with_exception("kind: Pod", "2027-01-01"),

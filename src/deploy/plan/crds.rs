@@ -60,7 +60,7 @@ pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Tra
         }
         if spec != json!({}) {
             let (kind, patch) = (PatchKind::Merge, json!({"spec": spec}));
-            let purpose = "Withdraw the versions and conversions that the new server lacks";
+            let purpose = "Remove the versions and conversions that the new server lacks";
             transition.before.extend(Step::new(
                 purpose,
                 Action::Patch {
@@ -114,7 +114,7 @@ fn refuse_lost_versions(live: &Value, wanted: &Value) -> Result<()> {
     if let Some(lost) = stored.find(|name| version(wanted, name).is_none()) {
         bail!(
             "objects of {} may be stored as {}, a version that this release lacks; deploy a \
-             release that has it, or first retire it as the manual's page on conversion describes",
+             release that has it, or first retire it as `kb-rs help conversion` describes",
             Reference::of(live).name,
             text(lost)
         );

@@ -34,8 +34,8 @@ pub fn deploy(release: &Release, installed: &Installed) -> Result<Vec<Step>> {
     ensure!(
         (installed.deployment.iter())
             .all(|it| selector(it) == selector(&release.server.deployment)),
-        "the {name} is there already, and selects other Pods, as one made by kubebuilder does; \
-         install beside it, from an overlay with another `namePrefix` or `namespace`"
+        "the {name} already exists and selects other Pods, so it may belong to a kubebuilder \
+         project; to keep both, deploy from an overlay with another `namePrefix` or `namespace`"
     );
     let definitions = crds::transition(release, installed)?;
     let (registration, aliases) = webhooks::transition(release, installed)?;

@@ -101,8 +101,8 @@ pub(super) fn transition(
             let heir = by_path.get(path(old)).filter(|_| is_ours(&old));
             let successor = match (namesake, heir) {
                 (Some(namesake), Some(heir)) if path(namesake) != path(heir) => bail!(
-                    "the path {} passes from {} to {}, and during a rollout it would be either's; \
-                     free the path in one release, and reuse it in the next",
+                    "the path {} passes from {} to {}, so during the rollout a call could reach \
+                     either handler; free the path in one release, and reuse it in the next",
                     path(old),
                     text(&old["name"]),
                     text(&heir["name"])

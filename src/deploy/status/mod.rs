@@ -169,7 +169,10 @@ fn replicas(server: &Server) -> Check {
             format!("if it stays so, {look}"),
         )
     } else if ready < wanted {
-        let fix = format!("{look}; `kb-rs undeploy --webhook NAME` lets writes through meanwhile");
+        let fix = format!(
+            "{look}; `kb-rs undeploy --webhook NAME` unblocks writes until this is \
+            fixed"
+        );
         Check::problem("replicas", finding, fix)
     } else {
         Check::fine("replicas", finding)
@@ -204,7 +207,7 @@ fn certificates(server: &Server, callers: &[Value], secret: &Value) -> Vec<Check
     let is_self_managed = server.variable("KB_CERT_SECRET").is_some();
     let fix = if is_self_managed {
         format!(
-            "the replicas mend this once they run, so read `{}`",
+            "running replicas fix this themselves; if they do not, read `{}`",
             server.logs_command()
         )
     } else if secret["metadata"]["annotations"]["cert-manager.io/certificate-name"].is_string() {
@@ -260,7 +263,7 @@ fn registration(server: &Server, callers: &[Value], blueprint: Option<&Blueprint
             registered.insert(path);
             if !served.iter().any(|it| it.split('=').next() == Some(path)) {
                 let finding = format!("{name} calls {path}, which is not served by {by}");
-                let at_once = format!(", or at once `kb-rs undeploy --webhook {name}`");
+                let at_once = format!(", or for a quick fix run `kb-rs undeploy --webhook {name}`");
                 let fix = format!(
                     "run `make deploy`{}",
                     if path == CONVERSION_PATH {

@@ -51,7 +51,7 @@ pub(super) fn checks(policy: Result<Policy>, now: SystemTime) -> Vec<Check> {
                 Check::problem(
                     "exception",
                     finding,
-                    "remove the exception, or give it a later day",
+                    "remove the exception, or set a later `until`",
                 )
             } else {
                 Check::fine(

@@ -282,7 +282,8 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
             ),
         ) => {
             bail!(
-                "this CEL has an index that nothing can have; use a string, a number or a boolean"
+                "this CEL uses an index of a type that no list or map accepts; use a string, a \
+                 number or a boolean"
             );
         }
         ("matches" | "find", Some(Expr::Literal(LiteralValue::String(pattern)))) => {
@@ -306,7 +307,8 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
     result_of(&name, target.is_some(), &arguments).with_context(|| {
         let types: Vec<_> = arguments.iter().map(Type::to_string).collect();
         format!(
-            "CEL's `{}` does not take {}; make the types agree, say with `string()` or `int()`",
+            "CEL's `{}` does not take {}; make the types agree, for example with `string()` or \
+             `int()`",
             name.replace(['_', '@'], ""),
             types.join(" and ")
         )

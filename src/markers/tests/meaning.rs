@@ -147,7 +147,7 @@ fn doubtful_markers_are_accepted_with_a_warning() {
         ),
         (
             marker_with("reinvocationPolicy=IfNeeded"),
-            "never called again",
+            "only a mutator can be called a second time",
         ),
         (
             "+kubebuilder:rbac:groups=apps,resources=deployment,verbs=get".to_owned(),

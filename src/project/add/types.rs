@@ -35,7 +35,8 @@ pub fn imported_types(plan: &mut Plan, before: &Blueprint, imported: &Imported) 
                 "the CRD's types would overwrite {path}; rename that file"
             );
             console::warning(format!(
-                "{path} was edited, so it does not follow the CRD; delete it to have it made again"
+                "{path} was edited, so it does not follow the CRD; delete it and run this again \
+                 to regenerate it"
             ));
         }
         _ => stubs::add(plan, &path, &imported.types()?)?,

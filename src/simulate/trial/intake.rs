@@ -137,7 +137,11 @@ impl<'a> Trial<'a> {
                 object.api_version()
             ))
         } else if !object.name().is_empty() && self.world.is_in_doubt(&manifest.key()) {
-            Some("the verdict on its earlier form is undetermined; settle that first".into())
+            Some(
+                "the verdict on an earlier manifest of this object is undetermined; resolve that \
+                first"
+                    .into(),
+            )
         } else {
             None
         }

@@ -143,8 +143,8 @@ impl<'a> Trial<'a> {
         }
         ensure!(
             earlier.is_empty() || has_update,
-            "no object in --old is an earlier form of one in -f; give both the same kind, \
-             namespace and name"
+            "no object in --old matches an object in -f; give both the same kind, namespace and \
+             name"
         );
         drop(seen);
 

@@ -282,7 +282,7 @@ impl<'a> World<'a> {
         {
             let name = key.name();
             return Some(format!(
-                ", and the verdict on {name} is undetermined; settle that first"
+                ", and the verdict on {name} is undetermined; resolve that first"
             ));
         }
         let mut versions = self.versions.get(&first.collection())?.iter();

@@ -306,7 +306,7 @@ fn the_ways_round_a_validator_are_pointed_out_until_they_are_covered() {
     project.ok("kb-rs create webhook --kind Pod --subresource ephemeralcontainers");
     assert_contains(
         &project.run("kb-rs create webhook --kind Pod").stderr,
-        "cover that with --subresource resize",
+        "add a handler with --subresource resize",
     );
     project.ok("kb-rs create webhook --kind Pod --subresource resize");
     assert_eq!(project.run("kb-rs create webhook --kind Pod").stderr, "");

@@ -192,7 +192,7 @@ fn refusals_change_nothing(cluster: &Cluster, project: &Project) {
     );
     refused(
         "kb-rs deploy --config over",
-        "as one made by kubebuilder does",
+        "it may belong to a kubebuilder project",
     );
 }
 

@@ -158,7 +158,7 @@ fn under_dev_the_cache_is_filled_if_its_role_allows() {
     let ran = project.run("kb-rs dev -- true");
     project.replace("src/state.rs", "verbs=get", "verbs=list;watch");
     ran.fails(
-        "the server is not ready: filling the cache of ingresses: its client is refused, as logged above; \
-         grant that with a `+kubebuilder:rbac` marker",
+        "the server is not ready: filling the cache of ingresses: its client lacks a permission, \
+         as logged above; grant it with a `+kubebuilder:rbac` marker",
     );
 }

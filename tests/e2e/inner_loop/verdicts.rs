@@ -366,5 +366,5 @@ fn ten_thousand_objects_are_summed_up_by_namespace_and_webhook() {
 #[test]
 fn a_local_run_does_not_take_the_shells_kubeconfig() {
     let line = "cargo run -- --webhook-port=0 --health-probe-bind-address=0";
-    run(command(&PROJECT, line).env("AT_START", "get"), "").fails("only when asked to");
+    run(command(&PROJECT, line).env("AT_START", "get"), "").fails("only if you name one");
 }

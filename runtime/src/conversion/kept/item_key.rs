@@ -37,8 +37,9 @@ impl ItemKey {
                 is_in_both_versions(
                     &path.join(&[PathSegment::Items, PathSegment::Field(name.clone())])
                 ),
-                "the items of {path} have no {name} in both versions to tell them apart by; \
-                 write {path}[FIELD] with a field that does, or {path}[#] to go by position"
+                "the items of {path} have no {name} in both versions to identify them; write \
+                 {path}[FIELD] with a field that identifies them, or {path}[#] to match them by \
+                 position"
             );
         }
         Ok(Self::Fields(fields))

@@ -91,7 +91,7 @@ fn an_empty_edit_hides_no_field() {
         test.to_hub(test.to_spoke(json!({"spec": spec})))["spec"],
         spec
     );
-    assert_fails("say what becomes of it with `keep`", || {
+    assert_fails("choose what happens to it with `keep`", || {
         test.assert_round_trips()
     });
 }

@@ -64,7 +64,7 @@ fn spare_threads_go_back_to_rest_and_serve_again() {
     server.post("/obey", &order("")).assert_allowed();
     fs::write(&unblock, "").unwrap();
     blocked.response().unwrap().assert_allowed();
-    server.logged("spare threads are at rest");
+    server.logged("spare threads are idle again");
 
     fs::remove_file(&unblock).unwrap();
     let _blocked = block(&server);

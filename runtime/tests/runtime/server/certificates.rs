@@ -49,7 +49,7 @@ fn each_good_pair_is_picked_up_and_the_last_is_kept_through_bad_ones() {
                 key: good.key.clone(),
                 ..server.authority.issue()
             },
-            "the key does not go with the certificate",
+            "the key does not match the certificate",
         ),
         (
             server.authority.issue_until(2001),

@@ -70,7 +70,7 @@ fn outside_a_pod_a_cluster_is_reached_only_when_asked_for() {
     let api = Peer::start();
     let cluster = || json!({"server": api.url});
     let at_home = [("KUBECONFIG", ""), ("HOME", ".")];
-    read_settings(cluster(), &[], &at_home).assert_refused(500, "only when asked to");
+    read_settings(cluster(), &[], &at_home).assert_refused(500, "only if you name one");
     read_settings(cluster(), &["--context=other"], &[]).assert_refused(500, "other");
     assert_eq!(api.requests(), "");
 
