@@ -4,7 +4,7 @@ kind: Namespace
 metadata:
   name: system
   labels:
-    # With this, a policy from config/crd keeps the Namespace while it holds custom resources.
+    # With this label, a policy in config/crd refuses to delete the Namespace while it holds custom resources.
     kb-rs-guarded: "true"
   annotations:
     # Deleting a Namespace deletes all that is in it, so Argo CD and Flux must leave it.

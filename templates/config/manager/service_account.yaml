@@ -1,4 +1,4 @@
-# The server's identity, which config/rbac gives its rights to.
+# The server's identity. config/rbac gives it its permissions.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,4 +1,4 @@
-{{/* Starts every name. At most 47 characters, so that <it>-webhook-service fits in 63. */}}
+{{/* The prefix of every name. At most 47 characters, so that <prefix>-webhook-service fits in 63. */}}
 {{- define "kb.fullname" -}}
 {{- $name := ternary .Release.Name (printf "%s-%s" .Chart.Name .Release.Name) (hasPrefix .Chart.Name .Release.Name) -}}
 {{- $name = default $name .Values.fullnameOverride | replace "." "-" -}}
@@ -40,7 +40,7 @@ labels:
 
 {{- define "kb.image" -}}
 {{- $image := .Values.image -}}
-{{- /* YAML reads a bare tag as a number, and only a whole one still has the same digits. */ -}}
+{{- /* YAML may read an unquoted tag as a number. Only a whole number keeps its digits: 1.10 becomes 1.1. */ -}}
 {{- $tag := ternary (int64 $image.tag | toString) $image.tag (kindIs "float64" $image.tag) -}}
 {{- $image.repository }}:{{ default .Chart.AppVersion $tag }}{{ with $image.digest }}@{{ . }}{{ end -}}
 {{- end -}}

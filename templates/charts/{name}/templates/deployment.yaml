@@ -20,7 +20,7 @@ spec:
   replicas: {{ .Values.replicaCount }}
   strategy:
     rollingUpdate:
-      {{- /* On the host's network, a node's ports fit one replica. */}}
+      {{- /* On the host's network, only one replica on a node can use the ports. */}}
       maxSurge: {{ ternary 0 1 .Values.hostNetwork }}
       maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}
   selector:

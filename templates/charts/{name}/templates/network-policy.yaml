@@ -9,7 +9,7 @@ spec:
       {{- include "kb.selector" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-  # No selector can name the API server, so reviews may come from anywhere.
+  # No selector can match the API server, so webhook calls are allowed from anywhere.
   - ports:
     - port: webhook
   - ports:
