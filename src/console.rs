@@ -89,7 +89,7 @@ pub fn error(error: &anyhow::Error) {
     }
 }
 
-/// How far a long job is. It shows on stderr after half a second, only on a terminal, and is
+/// A bar that tells how far a long job is. It shows on stderr after half a second, only on a terminal, and is
 /// erased when dropped.
 pub struct Progress {
     label: String,
@@ -104,6 +104,7 @@ pub struct Progress {
 impl Progress {
     /// A line that wraps cannot be erased.
     const MAX_LABEL: usize = 50;
+    const BAR: usize = 20;
 
     /// Starts a job of `total` steps.
     pub fn new(label: &str, total: u64) -> Self {
@@ -124,11 +125,17 @@ impl Progress {
     pub fn advance(&mut self, steps: u64) {
         self.done = (self.done + steps).min(self.total);
         if self.due.is_some_and(|due| due <= Instant::now()) {
-            let line = format!("{}: {}%", self.label, self.done * 100 / self.total);
+            let line = self.line();
             let _ = write!(anstream::stderr(), "\r{DIM}{line}{DIM:#}");
             self.width = line.len();
             self.due = Some(Instant::now() + Duration::from_millis(100));
         }
+    }
+
+    fn line(&self) -> String {
+        let percent = (self.done * 100 / self.total) as usize;
+        let (filled, width) = ("#".repeat(percent * Self::BAR / 100), Self::BAR);
+        format!("{} [{filled:-<width$}] {percent:>3}%", self.label)
     }
 
     /// Erases the line, to make way for other output. A later [`Self::advance`] draws it again.
@@ -143,5 +150,20 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bar_fills_and_fits_in_80_columns() {
+        let mut progress = Progress::new("pods", 8);
+        progress.advance(2);
+        assert_eq!(progress.line(), "pods [#####---------------]  25%");
+        progress.advance(100);
+        assert_eq!(progress.line(), "pods [####################] 100%");
+        assert!(Progress::new(&"長".repeat(99), 0).line().len() < 80);
     }
 }

@@ -12,6 +12,8 @@ mod gate;
 mod hanging;
 mod inputs;
 #[cfg(target_os = "linux")]
+mod large_cluster;
+#[cfg(target_os = "linux")]
 mod memory;
 mod running;
 mod signals;
