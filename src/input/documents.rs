@@ -88,7 +88,7 @@ fn read_sheet(
     for object in objects.iter_mut().filter(|_| !templates.is_empty()) {
         let above = templates.partition_point(|(line, _)| *line < object.line(""));
         if let Some((_, path)) = templates[..above].last() {
-            object.set_origin(Origin::Template(path.clone()));
+            object.set_origin(Origin::Template(path.clone(), Arc::default()));
         }
     }
     Ok(objects)

@@ -5,6 +5,7 @@ mod json;
 mod object;
 mod rendered;
 mod repository;
+mod template;
 #[cfg(test)]
 mod tests;
 

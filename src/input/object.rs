@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::STDIN_NAME;
 use super::json::Slice;
+use super::template::Template;
 use crate::model::selector::Labels;
 use crate::yaml::Transcript;
 
@@ -23,10 +24,22 @@ pub(super) struct Sheet {
 
 /// What a rendered object was made from.
 pub(super) enum Origin {
-    /// The path of a chart's template.
-    Template(String),
+    /// The path of a chart's template, and its outline if that file is at hand.
+    Template(String, Arc<Template>),
     /// An object that a kustomization lists.
     Resource(Object),
+}
+
+/// One step from a value to a part of it.
+pub(super) enum Step {
+    Key(String),
+    Item {
+        index: usize,
+        /// The item's own `name`.
+        name: Option<String>,
+        /// How many items the list has.
+        count: usize,
+    },
 }
 
 /// What many objects of a file have in common.
@@ -154,8 +167,10 @@ impl Object {
     pub fn place(&self, field: &str) -> Place {
         let has_no_file = self.sheet.is_rendered || self.sheet.name == STDIN_NAME;
         let (file, line) = match self.origin.as_deref() {
-            Some(Origin::Resource(source)) => return source.place(field),
-            Some(Origin::Template(path)) if has_no_file => (path, 1),
+            Some(Origin::Resource(source)) => (&source.sheet.name, source.line_like(self, field)),
+            Some(Origin::Template(path, template)) if has_no_file => {
+                (path, template.line(self, field))
+            }
             _ if self.sheet.is_rendered => (&self.sheet.name, 1),
             _ => (&self.sheet.name, self.line(field)),
         };
@@ -184,7 +199,7 @@ impl Object {
     }
 
     pub(super) fn set_origin(&mut self, origin: Origin) {
-        if let Origin::Template(path) = &origin {
+        if let Origin::Template(path, _) = &origin {
             self.source.clone_from(path);
         }
         self.origin = Some(Arc::new(origin));
@@ -200,6 +215,56 @@ impl Object {
         while let Some((start, child, after)) = step(value, rest) {
             (offset, value, rest) = (start.offset, child, after);
         }
+        self.line_at(offset)
+    }
+
+    /// The way to `field`, as far as this object has it.
+    pub(super) fn steps(&self, field: &str) -> Vec<Step> {
+        let (mut value, mut rest, mut steps) = (self.slice(), field, Vec::new());
+        while let Some((start, child, after)) = step(value, rest) {
+            steps.push(if value.is_list() {
+                Step::Item {
+                    index: value
+                        .elements()
+                        .take_while(|it| it.offset < child.offset)
+                        .count(),
+                    name: name_of(child),
+                    count: value.elements().count(),
+                }
+            } else {
+                Step::Key(start.text().into_owned())
+            });
+            (value, rest) = (child, after);
+        }
+        steps
+    }
+
+    /// The line of what is at `field` in `rendered`, where a patch may have moved a list's items.
+    fn line_like(&self, rendered: &Self, field: &str) -> usize {
+        let mut value = self.slice();
+        let mut offset = value.offset;
+        for step in rendered.steps(field) {
+            let mut items = value.elements().map(|it| (it, it));
+            let found = match step {
+                Step::Key(key) => value.members().find(|(own, _)| own.text() == key),
+                Step::Item { index, name, count } => {
+                    let is_named = |(it, _): &(Slice<'_>, Slice<'_>)| name_of(*it) == name;
+                    let namesakes = value.elements().filter(|it| name_of(*it) == name).count();
+                    if name.is_some() && namesakes == 1 {
+                        items.find(is_named)
+                    } else {
+                        let is_unmoved = value.elements().count() == count;
+                        items.nth(index).filter(|it| is_unmoved && is_named(it))
+                    }
+                }
+            };
+            let Some((start, child)) = found else { break };
+            (offset, value) = (start.offset, child);
+        }
+        self.line_at(offset)
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
         let lines = &self.sheet.transcript.lines;
         let next = lines.partition_point(|mark| mark.0 as usize <= offset);
         lines[next - 1].1 as usize
@@ -223,6 +288,11 @@ impl Object {
         }
         Ok(())
     }
+}
+
+fn name_of(item: Slice<'_>) -> Option<String> {
+    let [name] = item.fields(["name"]);
+    name.map(|it| it.text().into_owned())
 }
 
 /// Follows the first part of `path` into `parent`: its key or element, its value, and the rest of

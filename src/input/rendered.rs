@@ -1,14 +1,16 @@
 //! Kustomizations and charts, which are tried as their own tools render them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use super::object::Origin;
+use super::template::Template;
 use super::{MAX_SIZE, Object, documents, has_manifest_extension, read_file, text};
 
 /// The file that makes a folder a chart.
@@ -56,12 +58,22 @@ pub(super) fn chart(folder: &Path, namespace: Option<&str>) -> Result<Result<Vec
     helm.args(["--kube-version", "1.34.0"])
         .arg(argument(folder));
     let mut rendered = render(&mut helm, &file)?;
+    let mut templates = HashMap::new();
     for object in rendered.iter_mut().flatten() {
         // Helm's path starts with the chart's name, which need not be its folder's.
-        if let Some(Origin::Template(path)) = object.origin.as_deref()
+        if let Some(Origin::Template(path, _)) = object.origin.as_deref()
             && let Some((_, within)) = path.split_once('/')
         {
-            object.set_origin(Origin::Template(folder.join(within).display().to_string()));
+            let path = folder.join(within);
+            let template = templates.entry(path.clone()).or_insert_with(|| {
+                // The template of a packed subchart is no file.
+                let text = crate::text::read(&path, MAX_SIZE).unwrap_or_default();
+                Arc::new(Template::new(&text))
+            });
+            object.set_origin(Origin::Template(
+                path.display().to_string(),
+                template.clone(),
+            ));
         }
     }
     Ok(rendered)

@@ -108,7 +108,7 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
         Vec::from_iter(items(&report["objects"]).iter().map(line)),
         [
             "CREATE  invalid plain/broken.yaml:4",
-            "CREATE charted denied helm/templates/web.yaml:1",
+            "CREATE charted denied helm/templates/web.yaml:18",
             "CREATE web denied base/web.yaml:18",
             "CREATE web denied base/web.yaml:18",
             "CREATE good allowed",
@@ -123,6 +123,13 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
     assert_contains(
         &gate("-k overlays/one").exits(1).stdout,
         "(base/web.yaml:18)",
+    );
+    // A patch puts its container first. The base's line 18 is another container's image.
+    let sidecar = "{template: {spec: {containers: [{name: proxy, image: proxy}]}}}";
+    repository.replace("overlays/one/patches/more.yaml", "{replicas: 3}", sidecar);
+    assert_contains(
+        &gate("-k overlays/one").exits(1).stdout,
+        "(base/web.yaml:16)",
     );
     for named in ["build/ignored.yaml", "skaffold.yaml"] {
         gate(&format!("-f {named}")).exits(1);
