@@ -12,7 +12,7 @@ use crate::support::{
 };
 
 const READABLE: &str = "pods,replicationcontrollers,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs,\
-    secrets,configmaps,namespaces,serviceaccounts,limitranges,priorityclasses";
+    ingresses,secrets,configmaps,namespaces,serviceaccounts,limitranges,priorityclasses";
 
 struct Site {
     project: Project,
@@ -26,6 +26,7 @@ impl Site {
         for folder in [
             "examples/pod-security/files/src/webhooks",
             "tests/e2e/audit/webhooks",
+            "tests/e2e/audit/state.rs",
         ] {
             let mut copy = command(&project.root, "cp -R");
             run(copy.arg(repository().join(folder)).arg("src"), "").ok();
@@ -154,16 +155,60 @@ fn audit_finds_the_violators_and_only_reads() {
         let policy = format!("settings: {{level: {level}}}");
         let report = site.report(&policy, &format!("-n {level} --chunk-size 40"), 1);
         assert_eq!(owners(&report, "", |_| true), violators, "{report:#}");
-        // The example denies only new violations. Kubernetes copies a new Pod's AppArmor
-        // annotation to a field, which is one.
+        // The example denies only new violations.
         let blocked = owners(&report, "", |it| it["blockedAt"] != json!([]));
-        let expected = (level == "baseline").then_some("Deployment fail-apparmorprofile0");
-        assert_eq!(blocked, Vec::from_iter(expected));
+        assert_eq!(blocked, [""; 0]);
         let webhook = &report["findings"][0]["webhook"];
-        let sum = json!({"namespace": level, "webhook": webhook, "breaking": violators.len(), "blocked": blocked.len(), "unchecked": 0});
+        let sum = json!({"namespace": level, "webhook": webhook, "breaking": violators.len(), "blocked": 0, "unchecked": 0});
         assert_eq!(report["sums"], json!([sum]));
     }
     tells_breaking_from_blocked(&site);
+    reaches_custom_resources_and_fills_caches(&site);
+}
+
+fn reaches_custom_resources_and_fills_caches(site: &Site) {
+    let cluster = &site.cluster;
+    let tails = json!({"type": "integer", "default": 1});
+    let spec = json!({"type": "object", "properties": {"tails": tails}});
+    let schema = json!({"type": "object", "properties": {"spec": spec}});
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "mice.zoo.example.org"},
+        "spec": {
+            "group": "zoo.example.org",
+            "scope": "Namespaced",
+            "names": {"kind": "Mouse", "plural": "mice"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+        },
+    });
+    cluster.feed("create", crd).ok();
+    cluster.wait_for_crds();
+    cluster.kubectl("create namespace zoo").ok();
+    for (name, spec) in [("plain", json!({})), ("odd", json!({"tails": 2}))] {
+        let mouse = json!({"apiVersion": "zoo.example.org/v1", "kind": "Mouse", "metadata": {"name": name}, "spec": spec});
+        cluster.feed("create -n zoo", mouse).ok();
+    }
+    // The cache holds every namespace, also when one is audited.
+    for (place, host) in [("alone -n zoo", "a"), ("copy -n zoo", "b"), ("first", "b")] {
+        let rule = format!("--rule={host}.example.com/=web:80");
+        cluster
+            .kubectl(&format!("create ingress {place} {rule}"))
+            .ok();
+    }
+    site.let_read("mice", "mice");
+
+    let report = site.report("", "-n zoo", 1);
+    assert_eq!(
+        owners(&report, "", |_| true),
+        ["Ingress copy", "Mouse odd"],
+        "{report:#}"
+    );
+    assert_eq!(
+        owners(&report, "", |it| it["blockedAt"] == json!(["update"])),
+        ["Mouse odd"]
+    );
+    assert_contains(&report.to_string(), "first has its host");
 }
 
 fn tells_breaking_from_blocked(site: &Site) {

@@ -1,7 +1,11 @@
 //! `kb-rs test`.
 
+use kb_rs::input::text;
+
 use super::PROJECT;
-use crate::support::{Project, Ran, assert_contains, command, documents, projects_target, run};
+use crate::support::{
+    Project, Ran, assert_contains, command, documents, items, projects_target, run,
+};
 
 const PODS: &str = "pods.test.example.com";
 
@@ -279,4 +283,27 @@ fn scaffolded_cases_pass_and_notice_a_failing_handler() {
     let deleted = project.run("kb-rs delete webhook --kind Pod --force");
     assert_contains(&deleted.exits(0).stderr, "was edited, so it stays");
     assert!(project.has(case) && !project.has("tests/cases/mutate_core_v1_pod.yaml"));
+}
+
+#[test]
+fn ci_formats_point_at_the_unmet_expectation() {
+    let case = |name, verdict| format!("name: {name}\nobject: {}\nexpect:\n  {verdict}", pod("a"));
+    let suite = suite(&[case("passes", "allowed: true"), case("100%", "invalid: a")]);
+    let sarif = documents(&test(&suite, "-o sarif").exits(1).stdout).remove(0);
+    let [result] = items(&sarif["runs"][0]["results"]) else {
+        panic!("{sarif:#}");
+    };
+    let location = &result["locations"][0]["physicalLocation"];
+    assert_eq!(location["region"]["startLine"], 9);
+    assert!(text(&location["artifactLocation"]["uri"]).ends_with("/tests/cases/a.yaml"));
+    assert_contains(text(&result["message"]["text"]), "got: allowed");
+
+    let mut line = command(&suite.root, "kb-rs test -o github --server");
+    let ran = run(line.arg(projects_target().join("debug/inner-loop")), "").exits(1);
+    assert_eq!(
+        ran.stdout,
+        "::error file=tests/cases/a.yaml,line=9,title=expectation::100%25: Pod web \
+         (tests/cases/a.yaml:7): expected: invalid: [\"a\"]%0A     got: allowed\n"
+    );
+    assert_contains(&ran.stderr, "1 passed, 1 failed");
 }

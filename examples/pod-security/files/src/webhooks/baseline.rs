@@ -55,6 +55,7 @@ pub fn violations(template: &PodTemplateSpec) -> Vec<FieldError> {
         found.in_context(&path, &context);
     }
     for (path, container) in all_containers(template) {
+        found.drop_copy_of_annotation(&path, &container);
         found.in_ports(&path, &container);
         found.in_probes_and_hooks(&path, &container);
     }
@@ -107,6 +108,17 @@ impl Found {
                 let field = format!("metadata.annotations[{key}]");
                 self.limit("AppArmor", field, Some(value), &["", "runtime/default"]);
             }
+        }
+    }
+
+    /// Kubernetes copies a new Pod's AppArmor annotation to the container's field. Reported twice,
+    /// it would be a violation that the owner's template lacks, and the Pod could not be replaced.
+    fn drop_copy_of_annotation(&mut self, path: &str, container: &Container) {
+        let name = &container.name;
+        let annotation = format!("metadata.annotations[{APPARMOR_ANNOTATION}{name}]");
+        if self.0.iter().any(|error| error.field == annotation) {
+            let copy = format!("{path}.securityContext.appArmorProfile.type");
+            self.0.retain(|error| error.field != copy);
         }
     }
 
