@@ -93,25 +93,22 @@ impl Try {
             Depth::Folder
         };
         let gathered = self.gather(depth)?;
-        let (old, others) = (
-            input::read(&self.old, depth)?,
-            input::read(&self.with, depth)?,
-        );
+        let inputs = Inputs {
+            tried: gathered.objects,
+            old: input::read(&self.old, depth)?,
+            others: input::read(&self.with, depth)?,
+            is_whole_cluster: self.whole_cluster,
+        };
+        inputs.check_names()?;
 
         let built = self.webhooks.build()?;
         let webhooks = built.under(&self.webhooks.policy(&built)?)?;
         let kinds = Kinds::new(
             &webhooks.blueprint,
-            built.crds.iter().chain(&others),
-            &gathered.objects,
+            built.crds.iter().chain(&inputs.others),
+            &inputs.tried,
         )?;
-        let (shape, count) = (self.shape(), gathered.objects.len());
-        let inputs = Inputs {
-            tried: gathered.objects,
-            old,
-            others,
-            is_whole_cluster: self.whole_cluster,
-        };
+        let (shape, count) = (self.shape(), inputs.tried.len());
         let mut trial = Trial::start(&webhooks, &kinds, &shape, inputs)?;
         let mut printer = Printer::new(self.output, self.detail(), self.warnings_as_errors, count);
         for (place, fault) in gathered.broken {

@@ -28,6 +28,8 @@ use crate::shared::policy::Policy;
 
 /// Each object's own draw, and one for each descendant.
 const DRAWS_PER_OBJECT: usize = 3;
+const UNRELATED: &str = "no object in --old matches an object in -f; give both the same \
+    kind, namespace and name";
 
 /// What the flags say about every request.
 pub struct Shape {
@@ -49,6 +51,20 @@ pub struct Inputs {
     pub others: Vec<Object>,
     /// Whether the cluster holds nothing else of any kind.
     pub is_whole_cluster: bool,
+}
+
+impl Inputs {
+    /// Refuses `old` if it shares no kind and name with `tried`. That needs no project, so it can be
+    /// said before a build. [`Trial::start`] compares namespaces too, once it knows each kind's scope.
+    pub fn check_names(&self) -> Result<()> {
+        let old: HashSet<_> = self.old.iter().map(|it| (it.kind(), it.name())).collect();
+        let is_update = |it: &Object| old.contains(&(it.kind(), it.name()));
+        ensure!(
+            old.is_empty() || self.tried.iter().any(is_update),
+            "{UNRELATED}"
+        );
+        Ok(())
+    }
 }
 
 /// A project that is built.
@@ -141,11 +157,7 @@ impl<'a> Trial<'a> {
                 world.supply(key, tried);
             }
         }
-        ensure!(
-            earlier.is_empty() || has_update,
-            "no object in --old matches an object in -f; give both the same kind, namespace and \
-             name"
-        );
+        ensure!(earlier.is_empty() || has_update, "{UNRELATED}");
         drop(seen);
 
         let server = Server::start(webhooks, &mut world)?;

@@ -127,3 +127,12 @@ fn endless_input_stops_at_the_limit() {
         "/dev/zero is larger than the limit of 256 MiB; split it",
     );
 }
+
+#[test]
+fn an_unrelated_old_object_is_refused_before_a_project_is_needed() {
+    let folder = crate::support::Project::empty("no-project");
+    for name in ["old", "new"] {
+        folder.write(name, crate::support::pod(name, "app:1").to_string());
+    }
+    folder.refuses("kb-rs try -f new --old old", "no object in --old matches");
+}
