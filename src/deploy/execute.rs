@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::installed::Installed;
 use super::kubectl::Kubectl;
-use super::objects::{Reference, Server, is_configuration, items};
+use super::objects::{CONVERTER, Reference, Server, is_configuration, items};
 use super::release::Release;
 use super::step::{Action, PatchKind, Step};
 use crate::input::text;
@@ -133,6 +133,14 @@ fn write(action: &Action, run: impl Fn(&[&str], &[Value]) -> Result<()>) -> Resu
                 &stubs,
             )
         }
+        Action::TakeOver { target, patch } => {
+            let action = Action::Patch {
+                target: target.clone(),
+                kind: PatchKind::Merge,
+                patch: patch.clone(),
+            };
+            write(&action, run)
+        }
         Action::Delete(_) => run(&["delete", "--ignore-not-found"], &stubs),
         Action::AwaitRollout(_) | Action::AwaitDrain | Action::Trust(_) => Ok(()),
     }
@@ -140,6 +148,7 @@ fn write(action: &Action, run: impl Fn(&[&str], &[Value]) -> Result<()>) -> Resu
 
 /// Takes one step. One that waits for the server needs its `release`, and how long a rollout may take.
 pub fn take(kubectl: &Kubectl, step: &Step, release: Option<(&Release, &str)>) -> Result<()> {
+    let show = |arguments: &[&str], objects: &[Value]| kubectl.show(arguments, objects);
     match (&step.action, release) {
         (Action::AwaitRollout(deployments), Some((release, timeout))) => {
             let stubs: Vec<_> = deployments.iter().map(Reference::stub).collect();
@@ -160,10 +169,29 @@ pub fn take(kubectl: &Kubectl, step: &Step, release: Option<(&Release, &str)>) -
             Ok(())
         }
         (Action::Trust(targets), Some((release, _))) => trust(kubectl, targets, &release.server),
-        (action, _) => write(action, |arguments, objects| {
-            kubectl.show(arguments, objects)
-        }),
+        (Action::TakeOver { target, patch }, Some((release, _))) => {
+            let (target, mut patch) = (target.clone(), patch.clone());
+            let config = patch
+                .pointer_mut(CONVERTER)
+                .context("it has no converter")?;
+            if config["caBundle"].is_null() {
+                config["caBundle"] = bundle_of(kubectl, &release.server)?.with_context(|| {
+                    format!(
+                        "the server's certificate Secret has no ca.crt, so the {target} keeps its \
+                         converter; add that key, or a caBundle in your overlay"
+                    )
+                })?;
+            }
+            write(&Action::TakeOver { target, patch }, show)
+        }
+        (action, _) => write(action, show),
     }
+}
+
+/// The CA that signs the server's certificate, if its Secret says.
+fn bundle_of(kubectl: &Kubectl, server: &Server) -> Result<Option<Value>> {
+    let secret = kubectl.get(server.certificate_secret())?.pop();
+    Ok(secret.and_then(|it| it["data"].get("ca.crt").cloned()))
 }
 
 /// The replicas or cert-manager inject the bundle. Where they have not yet, this copies it from the Secret.
@@ -186,12 +214,8 @@ fn trust(kubectl: &Kubectl, targets: &[Reference], server: &Server) -> Result<()
             Reference::of(first)
         );
         // Failing at any of this only means waiting for the injector.
-        let secret = kubectl
-            .get(server.certificate_secret())
-            .unwrap_or_default()
-            .pop();
-        let bundle = secret.as_ref().and_then(|it| it["data"].get("ca.crt"));
-        for ((object, pointers), bundle) in lacking.iter().zip(bundle.into_iter().cycle()) {
+        let bundle = bundle_of(kubectl, server).unwrap_or_default();
+        for ((object, pointers), bundle) in lacking.iter().zip(bundle.iter().cycle()) {
             let version = &object["metadata"]["resourceVersion"];
             let guard =
                 json!({"op": "test", "path": "/metadata/resourceVersion", "value": version});

@@ -30,6 +30,11 @@ pub(super) enum Action {
         kind: PatchKind,
         patch: Value,
     },
+    /// A merge patch that points a CRD at the server. Its `caBundle` is added when it is taken.
+    TakeOver {
+        target: Reference,
+        patch: Value,
+    },
     Delete(Vec<Reference>),
     AwaitRollout(Vec<Reference>),
     /// Waits for replaced replicas to stop taking calls.
@@ -73,7 +78,7 @@ impl Action {
     pub(super) fn targets(&self) -> Vec<Reference> {
         match self {
             Self::Apply { objects, .. } => objects.iter().map(Reference::of).collect(),
-            Self::Patch { target, .. } => vec![target.clone()],
+            Self::Patch { target, .. } | Self::TakeOver { target, .. } => vec![target.clone()],
             Self::Delete(targets) | Self::AwaitRollout(targets) | Self::Trust(targets) => {
                 targets.clone()
             }

@@ -10,6 +10,14 @@ use crate::deploy::release::Release;
 use crate::deploy::step::{Action, PatchKind, Step};
 use crate::input::text;
 
+/// The annotations that have cert-manager or OpenShift write a CRD's `caBundle`.
+const INJECTORS: [&str; 4] = [
+    "cert-manager.io/inject-ca-from",
+    "cert-manager.io/inject-ca-from-secret",
+    "cert-manager.io/inject-apiserver-ca",
+    "service.beta.openshift.io/inject-cabundle",
+];
+
 fn version<'a>(crd: &'a Value, name: &Value) -> Option<&'a Value> {
     items(&crd["spec"]["versions"])
         .iter()
@@ -32,10 +40,16 @@ pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Tra
     for live in &installed.crds {
         let target = Reference::of(live);
         let wanted = target.find(&release.crds);
-        let stays_converted = (release.all_crds())
-            .any(|it| Reference::of(it) == target && it.pointer(CONVERTER).is_some());
+        let converted = (release.all_crds())
+            .find(|it| Reference::of(it) == target && it.pointer(CONVERTER).is_some());
+        let stays_converted = converted.is_some();
         let was_converted = !release.server.callers(live).is_empty();
         transition.is_news_to_old_replicas |= stays_converted && !was_converted;
+        if let Some(converted) = converted.filter(|it| !release.server.callers(it).is_empty())
+            && !was_converted
+        {
+            transition.after.extend(take_over(live, converted));
+        }
         let mut spec = json!({});
         if let Some(wanted) = wanted {
             refuse_lost_versions(live, wanted)?;
@@ -91,7 +105,8 @@ pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Tra
             release.guards.clone(),
         )
     };
-    if !new.is_empty() {
+    let takes_over = !transition.after.is_empty();
+    if !new.is_empty() || takes_over {
         transition.before.extend(apply("Create the new CRDs", new));
         transition.before.extend(guards());
     }
@@ -107,6 +122,27 @@ pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Tra
         .after
         .extend(Step::new("Let the API server trust the converter", trust));
     Ok(transition)
+}
+
+/// If another server converts `live`, one write must change the address, the CA and who keeps that
+/// CA fresh. Otherwise calls fail in between, or the old CA is put back.
+fn take_over(live: &Value, wanted: &Value) -> Option<Step> {
+    let old = live.pointer(CONVERTER)?;
+    old.get("caBundle").or(old.get("url"))?;
+    let own = &wanted["metadata"]["annotations"];
+    let annotations = Value::from_iter(INJECTORS.map(|key| (key, own[key].clone())));
+    let mut conversion = wanted["spec"]["conversion"].clone();
+    let config = &mut conversion["webhook"]["clientConfig"];
+    // In a merge patch, null removes what the old converter had.
+    config["url"] = Value::Null;
+    config["service"]["port"] = config["service"]["port"].take();
+    let patch =
+        json!({"metadata": {"annotations": annotations}, "spec": {"conversion": conversion}});
+    let target = Reference::of(live);
+    Step::new(
+        "Take the conversion over from another server",
+        Action::TakeOver { target, patch },
+    )
 }
 
 fn refuse_lost_versions(live: &Value, wanted: &Value) -> Result<()> {

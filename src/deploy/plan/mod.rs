@@ -8,7 +8,7 @@ mod webhooks;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 pub use webhooks::unregister;
 
@@ -154,6 +154,13 @@ pub fn install(release: &Release, installed: &Installed) -> Result<Vec<Step>> {
     let Transition {
         before, mut after, ..
     } = crds::transition(release, installed)?;
+    if let Some(Action::TakeOver { target, .. }) = after.first().map(|step| &step.action) {
+        bail!(
+            "another server converts {}; run `make deploy`, which starts this project's server \
+             before it takes the conversion over",
+            target.name
+        );
+    }
     // The server need not be there yet. Once it is, it or cert-manager adds the bundle.
     after.retain(|step| !matches!(step.action, Action::Trust(_)));
     Ok(before.into_iter().chain(after).collect())

@@ -27,27 +27,34 @@ pub fn under_traffic_of(
     bad: Option<(&Value, &str)>,
     change: impl FnOnce(),
 ) {
+    let (api, path) = (cluster.api(), "/api/v1/namespaces/default/pods?dryRun=All");
+    let round = || {
+        let reply = api.post(path, good).unwrap();
+        let mut wrong = Vec::from_iter((reply.status != 201).then_some(reply.body));
+        if let Some((pod, reason)) = bad {
+            let reply = api.post(path, pod).unwrap();
+            wrong.extend((!reply.body.to_string().contains(reason)).then_some(reply.body));
+        }
+        wrong
+    };
+    while_repeating(round, change);
+}
+
+/// Runs `change` while `round` is repeated, and asserts that no round gave a wrong reply.
+#[track_caller]
+pub fn while_repeating(round: impl Fn() -> Vec<Value> + Sync, change: impl FnOnce()) {
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
         fn drop(&mut self) {
             self.0.store(true, SeqCst);
         }
     }
-    let (api, is_over) = (cluster.api(), AtomicBool::new(false));
-    let create = |pod: &Value| {
-        api.post("/api/v1/namespaces/default/pods?dryRun=All", pod)
-            .unwrap()
-    };
+    let is_over = AtomicBool::new(false);
     let (rounds, wrong) = std::thread::scope(|scope| {
         let traffic = scope.spawn(|| {
             let (mut rounds, mut wrong) = (0, Vec::new());
             while !is_over.load(SeqCst) {
-                let reply = create(good);
-                wrong.extend((reply.status != 201).then_some(reply.body));
-                if let Some((pod, reason)) = bad {
-                    let reply = create(pod);
-                    wrong.extend((!reply.body.to_string().contains(reason)).then_some(reply.body));
-                }
+                wrong.extend(round());
                 rounds += 1;
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
