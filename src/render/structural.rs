@@ -1,9 +1,10 @@
 //! The schemas that kube-derive writes, made into those that an API server accepts.
 
 use anyhow::{Result, ensure};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::model::crd::name_of;
+use crate::shared::untyped::open_untyped;
 
 /// What makes a field take any JSON, with its Rust type unchanged.
 pub const AS_ANY_JSON: &str = r#"#[schemars(with = "serde_json::Value")]"#;
@@ -18,6 +19,7 @@ pub fn repair(crd: &mut Value) -> Result<()> {
     for version in crd["spec"]["versions"].as_array_mut().into_iter().flatten() {
         let label = version["name"].as_str().unwrap_or_default().to_owned();
         if let Some(schema) = version.pointer_mut("/schema/openAPIV3Schema") {
+            open_untyped(schema);
             visit(schema, &format!("{label}: "), &mut faults);
         }
     }
@@ -30,28 +32,19 @@ pub fn repair(crd: &mut Value) -> Result<()> {
     Ok(())
 }
 
-fn visit(schema: &mut Value, path: &str, faults: &mut Vec<String>) {
-    if *schema == true {
-        *schema = json!({});
-    }
-    let Some(schema) = schema.as_object_mut() else {
+fn visit(schema: &Value, path: &str, faults: &mut Vec<String>) {
+    let Some(schema) = schema.as_object() else {
         return;
     };
-    if (schema.keys()).all(|key| ["default", "description", "nullable", "title"].contains(&&**key))
-    {
-        // Without this, the API server refuses the CRD or, in a map, empties each value.
-        schema.insert(PRESERVE.to_owned(), true.into());
-        schema.insert("nullable".to_owned(), true.into());
-    }
     if let Some(fault) = fault(schema) {
         return faults.push(format!("{path} {fault}"));
     }
     for (keyword, step) in [("items", "[]"), ("additionalProperties", ".*")] {
-        if let Some(inner) = schema.get_mut(keyword) {
+        if let Some(inner) = schema.get(keyword) {
             visit(inner, &format!("{path}{step}"), faults);
         }
     }
-    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+    if let Some(Value::Object(properties)) = schema.get("properties") {
         for (name, inner) in properties {
             visit(inner, &format!("{path}.{name}"), faults);
         }

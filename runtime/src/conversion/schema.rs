@@ -82,20 +82,6 @@ enum Additional {
 }
 
 impl Schema {
-    /// Lets each field without a type, a `serde_json::Value`, hold anything, as the CRD that kb-rs
-    /// writes does.
-    pub(super) fn open_untyped(&mut self) {
-        if self.r#type.is_none() && !self.is_int_or_string && !self.preserves_unknown_fields {
-            (self.preserves_unknown_fields, self.nullable) = (true, true);
-        }
-        if let Some(Additional::Schema(values)) = &mut self.additional_properties {
-            values.open_untyped();
-        }
-        (self.properties.values_mut())
-            .chain(self.items.as_deref_mut())
-            .for_each(Self::open_untyped);
-    }
-
     /// The schema of the member called `name`, unless the API server would prune it.
     pub(crate) fn member(&self, name: &str) -> Option<&Self> {
         if self.is_embedded_resource && STANDARD_FIELDS.contains(&name) {

@@ -8,6 +8,7 @@ use kube::CustomResourceExt;
 
 use super::path::Path;
 use super::schema::Schema;
+use crate::shared::untyped::open_untyped;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
@@ -89,8 +90,9 @@ impl Version {
         let schema = (version.schema.as_ref())
             .and_then(|validation| validation.open_api_v3_schema.as_ref())
             .with_context(no_schema)?;
-        let mut schema: Schema = serde_json::from_str(&serde_json::to_string(schema)?)?;
-        schema.open_untyped();
+        let mut schema = serde_json::to_value(schema)?;
+        open_untyped(&mut schema);
+        let mut schema: Schema = serde_json::from_value(schema)?;
         // Like an embedded one, a whole object has its standard fields without declaring them.
         schema.is_embedded_resource = true;
         Ok(Self {

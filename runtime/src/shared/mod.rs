@@ -9,4 +9,5 @@ pub mod protocol;
 pub mod quantity;
 pub mod resources;
 pub mod selector;
+pub mod untyped;
 pub mod yaml_document;

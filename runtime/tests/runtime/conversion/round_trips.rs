@@ -118,3 +118,24 @@ fn an_enum_value_that_only_one_version_has_is_named() {
         assert_round_trips(|_: &mut Conversion<Few, More>| {});
     });
 }
+
+#[test]
+fn an_untyped_field_carries_any_json() {
+    // What schemars writes for `Value`, `Vec<Value>` and `BTreeMap<String, Value>`.
+    widget_version!(Old, "v1", {"any": {}, "list": {"type": "array", "items": {}}});
+    widget_version!(New, "v2", {
+        "renamed": {"description": "Anything."},
+        "list": {"type": "array", "items": {}},
+        "map": {"type": "object", "additionalProperties": true},
+    });
+    let test = ConversionTest::new(|it: &mut Conversion<Old, New>| {
+        it.rename("spec.any", "spec.renamed");
+        it.keep("spec.map");
+    });
+    test.assert_round_trips();
+    let any = json!({"deep": {"er": [1, "two", null]}});
+    let spec = json!({"renamed": any, "list": [any, 3], "map": {"key": any}});
+    let old = test.to_spoke(json!({"spec": spec}));
+    assert_eq!(old["spec"], json!({"any": any, "list": [any, 3]}));
+    assert_eq!(test.to_hub(old)["spec"], spec);
+}
