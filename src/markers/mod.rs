@@ -6,6 +6,7 @@ mod comments;
 mod conversions;
 mod definitions;
 mod diagnostic;
+mod enums;
 mod handler;
 mod kinds;
 mod modules;
@@ -26,6 +27,7 @@ pub use definitions::catalogue as marker_catalogue;
 use definitions::{Marker, MarkerKind};
 use diagnostic::Diagnostic;
 pub use diagnostic::{Report, SourceFile};
+pub use enums::fields_without_schema;
 use modules::Modules;
 use outline::{Function, Outline};
 

@@ -94,7 +94,8 @@ impl Built {
         })?;
         let mut crds = Vec::new();
         if !blueprint.own_crds().is_empty() {
-            let merged = render::crds::merge_versions(&blueprint, cargo::print_crds(&binary)?)?;
+            let singles = cargo::print_crds(&binary)?;
+            let merged = render::crds::merge_versions(&blueprint, singles, || Ok(Vec::new()))?;
             crds = input::from_text(&format!("the CRDs of {name}"), &yaml::write_all(merged)?)?;
         }
         Ok(Self {

@@ -140,7 +140,9 @@ fn plan_crds(
     if blueprint.own_crds().is_empty() {
         return Ok(());
     }
-    let crds = render::crds::merge_versions(blueprint, cargo::print_crds(&binary(plan.root())?)?)?;
+    let singles = cargo::print_crds(&binary(plan.root())?)?;
+    let culprits = || Ok(markers::fields_without_schema(&sources(plan)?));
+    let crds = render::crds::merge_versions(blueprint, singles, culprits)?;
     for name in render::crds::needing_conversion(blueprint, &crds) {
         console::warning(format!(
             "the versions of {name} differ and nothing converts them, so Kubernetes will drop the \

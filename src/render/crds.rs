@@ -42,15 +42,27 @@ pub fn own_paths(blueprint: &Blueprint) -> impl Iterator<Item = String> {
 }
 
 /// One CRD for each kind, from one for each version. Markers say which are stored and served.
-pub fn merge_versions(blueprint: &Blueprint, singles: Vec<Value>) -> Result<Vec<Value>> {
+/// If a version has none, `culprits` is asked for the fields to blame.
+pub fn merge_versions(
+    blueprint: &Blueprint,
+    singles: Vec<Value>,
+    culprits: impl FnOnce() -> Result<Vec<String>>,
+) -> Result<Vec<Value>> {
     // In place of a CRD, the binary prints why kube-derive could not make it.
     if let Some(failure) = singles.iter().find_map(Value::as_str) {
+        let mut culprits = culprits()?;
+        if culprits.is_empty() {
+            culprits.push(
+                "a field holds an enum whose variants give one field different types, have a \
+                 `#[serde(tag = …)]`, or do not all have data; make its variants alike"
+                    .into(),
+            );
+        }
         bail!(
-            "no schema can be made for {failure}; this happens when the variants of an enum give \
-             one field different schemas, as with `#[serde(tag = …)]`, or when only some variants \
-             have data. Remove `tag` and give each variant data, such as `None {{}}`, or put `{}` \
-             on the field that holds the enum",
-            structural::AS_ANY_JSON
+            "no schema can be made for {failure}; change these fields as said, or put `{}` on \
+             them, so that the API server keeps any value there:\n  {}",
+            structural::AS_ANY_JSON,
+            culprits.join("\n  ")
         );
     }
     let mut kinds: Vec<_> = blueprint.kinds.iter().filter(|kind| kind.is_own).collect();

@@ -93,7 +93,8 @@ fn a_crd_installs_and_keeps_its_values_or_generate_names_the_field() {
             r#"#[serde(tag = "type")] pub enum Source { Git { url: String }, Oci { tag: String } }"#,
         )],
     );
-    let said = refusal("the variants of an enum");
+    let said = refusal("the field `source` holds `Source`, an enum with `#[serde(tag");
+    assert_contains(&said, &format!("\n  {TYPES}:"));
     assert_contains(&said, "Widget");
     assert!(!said.contains("panicked"), "{said}");
 
