@@ -19,6 +19,7 @@ use crate::model::stub::{Identity, Subject};
 use crate::model::webhook::{Phase, Webhook};
 use crate::plan::Plan;
 use crate::project::stubs;
+use crate::scaffold::case;
 use crate::scaffold::handler::render_unported;
 
 const UNLISTED: &str = "+kb-rs:unlisted";
@@ -29,6 +30,8 @@ struct Handler {
     phase: Phase,
     /// The first marker.
     place: Place,
+    /// The name in that marker.
+    webhook: String,
     markers: Vec<String>,
     rules: Vec<Rule>,
 }
@@ -71,6 +74,9 @@ pub fn plan(
         );
         let text = render_unported(&identity, &handler.rules, &handler.markers, &origins)?;
         stubs::add(plan, &identity.file(), &text)?;
+        if let Some(text) = case::render_unported(&identity, &handler.rules, &handler.webhook)? {
+            stubs::add(plan, &case::path(&identity.file()), &text)?;
+        }
         for resource in identity.resources() {
             kinds.use_type(resource, false);
         }
@@ -96,6 +102,7 @@ impl Context<'_> {
                 let mut handler = handlers.get(&path).cloned().unwrap_or(Handler {
                     phase,
                     place: place.clone(),
+                    webhook: webhook.name.to_string(),
                     markers: Vec::new(),
                     rules: Vec::new(),
                 });

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::{samples, templates};
 use crate::model::catalogue::Resource;
-use crate::model::rule::Operation;
+use crate::model::rule::{Operation, Rule};
 use crate::model::settings::Settings;
-use crate::model::stub::Stub;
+use crate::model::stub::{Identity, Stub};
 use crate::simulate::apiserver::Form;
 use crate::{cases, yaml};
 
@@ -21,7 +21,32 @@ pub fn path(handler_file: &str) -> String {
 
 /// The text of that file. `sample` is the path and text of the project's own sample of the kind.
 pub fn render(stub: &Stub, settings: &Settings, sample: Option<(&str, &str)>) -> Result<String> {
-    let (resource, operation) = samples::request_for(&stub.identity, &stub.rules);
+    let webhook = stub.identity.webhook_name(settings);
+    let request = samples::request_for(&stub.identity, &stub.rules);
+    // With no verdict, the case still holds once the handler has a rule.
+    render_case(request, &webhook, sample, json!({"called": [webhook]}))
+}
+
+/// The same for a handler that is yet to be ported from Go. It denies everything, so its case fails.
+/// There is none if `rules` name no kind that is known.
+pub fn render_unported(
+    identity: &Identity,
+    rules: &[Rule],
+    webhook: &str,
+) -> Result<Option<String>> {
+    let request = samples::request_for(identity, rules);
+    let expect = json!({"called": [webhook], "allowed": true});
+    (rules.iter().any(|rule| rule.names(request.0)))
+        .then(|| render_case(request, webhook, None, expect))
+        .transpose()
+}
+
+fn render_case(
+    (resource, operation): (&Resource, Operation),
+    webhook: &str,
+    sample: Option<(&str, &str)>,
+    expect: Value,
+) -> Result<String> {
     let sample = sample.filter(|_| *resource.kind == resource.object_kind);
     // Where the defaults are unknown, only a request that is already made can be tried.
     let form = Form::built_in(&resource.object_api_version, &resource.object_kind);
@@ -37,16 +62,19 @@ pub fn render(stub: &Stub, settings: &Settings, sample: Option<(&str, &str)>) ->
         None => samples::of(resource),
     };
 
-    let webhook = stub.identity.webhook_name(settings);
     let mut case = json!({"name": "the handler answers", "only": [webhook], "wholeCluster": true});
     if !is_review && matches!(operation, Operation::Update | Operation::Delete) {
         case["operation"] = operation.to_string().to_lowercase().into();
     }
     case["object"] = object;
-    // With no verdict, the case still holds once the handler has a rule.
-    case["expect"] = json!({"called": [webhook]});
-    let context =
-        json!({"schema": cases::SCHEMA_PATH, "isReview": is_review, "case": yaml::write(&case)?});
+    let has_verdict = expect["allowed"] == true;
+    case["expect"] = expect;
+    let context = json!({
+        "schema": cases::SCHEMA_PATH,
+        "isReview": is_review,
+        "hasVerdict": has_verdict,
+        "case": yaml::write(&case)?,
+    });
     templates::render("tests/cases/{handler}.yaml", &context)
 }
 

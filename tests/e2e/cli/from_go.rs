@@ -219,6 +219,12 @@ fn a_stub_cannot_pass_for_ported_code() {
         .fails("this webhook is not ported from Go yet");
     assert_contains(&failures, "this conversion is not ported from Go yet");
     assert_contains(&failures, " 1 passed; 9 failed");
+    let cases = project.run("kb-rs test").fails("0 passed, 5 failed");
+    assert_eq!(
+        cases.matches("is not ported from Go yet").count(),
+        5,
+        "{cases}"
+    );
     for command in ["kb-rs deploy", "kb-rs build-installer"] {
         let stderr = project.refuses(command, "still to be ported from Go");
         assert_contains(&stderr, "src/webhooks/not_carried_over.rs");
@@ -242,5 +248,7 @@ fn a_stub_cannot_pass_for_ported_code() {
         }
     }
     project.ok("kb-rs build-installer");
-    assert_contains(&project.assert_clean(), " 10 passed");
+    let tested = project.assert_clean();
+    assert_contains(&tested, " 10 passed");
+    assert_contains(&tested, "5 passed, 0 failed");
 }
