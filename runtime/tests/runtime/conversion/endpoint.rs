@@ -234,7 +234,7 @@ fn a_reply_that_can_never_fit_is_a_failure_with_a_fix() {
     let message = convert(&server, "v1", &vec![object.clone(); 70])["result"]["message"].take();
     assert_contains(
         message.as_str().unwrap(),
-        "pass 12 MiB together; list them in smaller pages",
+        "larger than 12 MiB together; list them in smaller pages",
     );
     assert_eq!(
         convert(&server, "v1", &vec![object; 50])["result"]["status"],
