@@ -27,6 +27,7 @@
 //! | Feature | Gives | On |
 //! |-|-|-|
 //! | `cache` | `Cache` and `Startup::cache` | When `kb-rs generate` finds code that names `kb_runtime::Cache` |
+//! | `chain` | `Routes::mutating_bundle` | When `kb-rs generate` finds a bundle of mutators |
 //! | `conversion` | The `conversion` module, `Routes::converting`, and tests for conversions | When `kb-rs generate` finds a conversion |
 //! | `mimalloc` | mimalloc as the global allocator. Turn it off to choose your own | By default |
 //! | `testing` | The `testing` module | In a project's `[dev-dependencies]` |

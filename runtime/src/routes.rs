@@ -10,7 +10,7 @@ use kube::CustomResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::admission::{Enforcement, Judge, Route, objects, workloads};
+use crate::admission::{Bundle, Enforcement, Judge, Route, objects, workloads};
 #[cfg(feature = "conversion")]
 use crate::conversion::{Conversion, Declare, declare};
 use crate::handler::{Mutator, Validator};
@@ -26,6 +26,7 @@ pub(crate) type Definition = (&'static str, fn() -> CustomResourceDefinition);
 #[must_use]
 pub struct Routes<S> {
     pub(crate) admission: Vec<Route>,
+    pub(crate) bundles: Vec<Bundle>,
     #[cfg(feature = "conversion")]
     pub(crate) conversions: Vec<Declare>,
     pub(crate) definitions: Vec<Definition>,
@@ -38,6 +39,7 @@ impl<S> Default for Routes<S> {
     fn default() -> Self {
         Self {
             admission: Vec::new(),
+            bundles: Vec::new(),
             #[cfg(feature = "conversion")]
             conversions: Vec::new(),
             definitions: Vec::new(),
@@ -142,6 +144,36 @@ impl<S: Send + Sync + 'static> Routes<S> {
         self
     }
 
+    /// Serves the validators that were added at the paths `members` at one `path` too. They run at
+    /// the same time, and the reply has every denial.
+    pub fn validating_bundle(self, path: &'static str, members: &'static [&'static str]) -> Self {
+        self.add_bundle(Bundle::new(path, members), false)
+    }
+
+    /// Serves the mutators that were added at the paths `members` at one `path` too. They run in
+    /// that order, each on the result of the one before, and the reply has one patch.
+    ///
+    /// In each of the `rounds` after the first, a mutator runs again if another has changed the
+    /// object since its last turn.
+    #[cfg(feature = "chain")]
+    pub fn mutating_bundle(
+        self,
+        path: &'static str,
+        members: &'static [&'static str],
+        rounds: u32,
+    ) -> Self {
+        let mut bundle = Bundle::new(path, members);
+        bundle.rounds = Some(rounds.max(1));
+        self.add_bundle(bundle, true)
+    }
+
+    /// Makes the bundle just added skip a member that fails, as `failurePolicy: Ignore` would.
+    pub fn failing_open(mut self) -> Self {
+        let bundle = self.bundles.last_mut();
+        (bundle.expect("this call follows the bundle that it is for")).fails_open = true;
+        self
+    }
+
     /// Serves `/convert` for one spoke of a kind. `convert` runs once, when the server starts.
     #[cfg(feature = "conversion")]
     pub fn converting<Spoke: CustomResourceExt, Hub: CustomResourceExt>(
@@ -180,11 +212,31 @@ impl<S: Send + Sync + 'static> Routes<S> {
         self
     }
 
-    fn add<H: 'static>(mut self, path: &'static str, judge: Judge) -> Self {
+    fn assert_free(&self, path: &str) {
+        let mut taken = (self.admission.iter().map(|route| route.path))
+            .chain(self.bundles.iter().map(|bundle| bundle.path));
         assert!(
-            self.admission.iter().all(|route| route.path != path),
+            taken.all(|it| it != path),
             "two handlers have the path {path}"
         );
+    }
+
+    fn add_bundle(mut self, bundle: Bundle, mutates: bool) -> Self {
+        self.assert_free(bundle.path);
+        let fits = |member: &&str| {
+            (self.admission.iter()).any(|it| it.path == *member && it.is_mutator == mutates)
+        };
+        assert!(
+            !bundle.members.is_empty() && bundle.members.iter().all(fits),
+            "the bundle {} must follow its members, which are all mutators or all validators",
+            bundle.path
+        );
+        self.bundles.push(bundle);
+        self
+    }
+
+    fn add<H: 'static>(mut self, path: &'static str, judge: Judge) -> Self {
+        self.assert_free(path);
         let handler = TypeId::of::<H>();
         self.admission.push(Route {
             path,

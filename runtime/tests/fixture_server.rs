@@ -10,6 +10,9 @@ use k8s_openapi::api::core::v1::{ConfigMap, Pod, PodTemplateSpec, Secret};
 use kb_runtime::prelude::*;
 use kb_runtime::{Routes, Startup};
 
+const CHECKS: &[&str] = &["/check-0", "/check-1", "/check-2"];
+const CHANGES: &[&str] = &["/change-0", "/change-1", "/change-2"];
+
 struct State {
     client: kube::Client,
 }
@@ -38,9 +41,48 @@ impl State {
 
 /// Does what the object's `do` annotation says.
 async fn obey(object: &mut DynamicObject, _: &Request<DynamicObject>, _: &State) -> Verdict {
-    match object.annotations().get("do").map_or("", String::as_str) {
+    perform(object, "do").await
+}
+
+/// A bundle's mutator, which does what the annotation `do-N` says, and makes the edit `edits[N]`.
+async fn change<const N: usize>(
+    object: &mut DynamicObject,
+    _: &Request<DynamicObject>,
+    _: &State,
+) -> Verdict {
+    if let Some(edit) = object.data["edits"].get(N).cloned() {
+        json_patch::merge(&mut object.data["spec"], &edit);
+        let list = object.data["list"].as_array_mut().context("no list")?;
+        list.insert(N.min(list.len()), edit);
+        list.rotate_right(1);
+        list.truncate(5 - N);
+    }
+    perform(object, &format!("do-{N}")).await
+}
+
+/// A bundle's validator, which does what the annotation `do-N` says.
+async fn check<const N: usize>(
+    object: &DynamicObject,
+    _: &Request<DynamicObject>,
+    _: &State,
+) -> Verdict {
+    if object.annotations().contains_key("tell-address") {
+        return Ok(allow().warn(format!("{object:p}")).audit("told", "yes"));
+    }
+    perform(&mut object.clone(), &format!("do-{N}")).await
+}
+
+async fn perform(object: &mut DynamicObject, key: &str) -> Verdict {
+    match object.annotations().get(key).map_or("", String::as_str) {
         "label" => _ = object.labels_mut().insert("seen".into(), "yes".into()),
         "deny" => return Err(deny("told to\ndeny")),
+        "count" => {
+            let count = object.labels().keys().filter(|it| *it != "count").count();
+            object
+                .labels_mut()
+                .insert("count".into(), count.to_string());
+        }
+        "field" => return Err(deny_fields([FieldError::invalid(key, "is wrong")])),
         "fail" => return Err(anyhow::anyhow!("cannot use {}", object.data).into()),
         "panic" => panic!("cannot use {}", object.data),
         "dawdle" => tokio::time::sleep(Duration::from_secs(2)).await,
@@ -88,6 +130,21 @@ fn main() -> ExitCode {
         .named(&["never.test.example.com"])
         .validating_workloads("/warn", never)
         .warn_only()
+        .validating("/check-0", check::<0>)
+        .named(&["zero.test.example.com"])
+        .validating("/check-1", check::<1>)
+        .named(&["one.test.example.com"])
+        .validating("/check-2", check::<2>)
+        .warn_only()
+        .validating_bundle("/checks", CHECKS)
+        .validating_bundle("/open-checks", CHECKS)
+        .failing_open()
+        .mutating("/change-0", change::<0>)
+        .mutating("/change-1", change::<1>)
+        .mutating("/change-2", change::<2>)
+        .mutating_bundle("/changes", CHANGES, 1)
+        .mutating_bundle("/open-changes", CHANGES, 2)
+        .failing_open()
         .converting(widgets::convert_v1)
         .converting(widgets::convert_v3)
         .defining::<widgets::V1>()

@@ -75,9 +75,11 @@ impl ReleaseFlags {
             unported.join(", ")
         );
         let mut release = self.config.render(project)?;
-        if let Some(file) = release.policy_file()? {
-            release.relax(&file.check(&blueprint, || cargo::build(&project.root))?);
-        }
+        let file = release.policy_file()?.unwrap_or_default();
+        release.relax(
+            &blueprint,
+            &file.check(&blueprint, || cargo::build(&project.root))?,
+        )?;
         if let Some(image) = &self.image {
             release.set_image(image);
         }

@@ -8,7 +8,7 @@ use crate::console::{self, BOLD};
 use crate::model::blueprint::Blueprint;
 use crate::model::catalogue::Resource;
 use crate::model::lookup::Found;
-use crate::model::names::WebhookPath;
+use crate::model::names::{Label, WebhookPath};
 use crate::model::rule::Operation;
 use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
@@ -40,6 +40,9 @@ pub struct CreateWebhook {
     /// Whether the validator's denials refuse the request (deny) or only warn [default: deny]
     #[arg(long, value_name = "deny|warn")]
     enforcement: Option<Enforcement>,
+    /// Add the handler to this bundle. The API server makes one call for all handlers in a bundle
+    #[arg(long, value_name = "NAME")]
+    bundle: Option<Label>,
     /// The URL path of the mutating handler [default: /mutate-GROUP-VERSION-KIND]
     #[arg(long, value_name = "PATH")]
     defaulting_path: Option<WebhookPath>,
@@ -178,6 +181,10 @@ impl CreateWebhook {
             (self.verbs.is_empty() && self.failure_policy.is_none()) || !identities.is_empty(),
             "a conversion has no verbs or failure policy; leave those flags out"
         );
+        ensure!(
+            self.bundle.is_none() || !identities.is_empty(),
+            "a conversion cannot be in a bundle; leave --bundle out"
+        );
         Ok(())
     }
 
@@ -191,6 +198,7 @@ impl CreateWebhook {
             verbs: self.verbs.clone(),
             failure_policy: self.failure_policy,
             enforcement,
+            bundle: self.bundle.clone(),
             force: self.force,
         }
     }

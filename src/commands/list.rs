@@ -5,6 +5,7 @@ use serde_json::json;
 use super::Conclusion;
 use crate::console::{BOLD, DIM, printable};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH, Conversion, Registration};
+use crate::model::bundle::Bundle;
 use crate::model::webhook::Enforcement;
 use crate::project::{Project, generate};
 use crate::say;
@@ -46,6 +47,7 @@ impl List {
                     .conversions
                     .iter()
                     .try_for_each(describe_conversion)?;
+                (blueprint.possible_bundles().iter()).try_for_each(|it| suggest_bundle(it))?;
             }
         }
         Ok(Conclusion::Done)
@@ -59,6 +61,9 @@ fn as_json(blueprint: &Blueprint) -> serde_json::Value {
         webhook["path"] = json!(each.path);
         webhook["enforcement"] = json!(each.enforcement);
         webhook["exempt"] = json!(each.exemption);
+        if let Some(bundle) = &each.bundle {
+            webhook["bundle"] = json!(bundle);
+        }
         webhook["handler"] = json!(each.handler.join("::"));
         webhook["source"] = json!(each.place);
         webhook
@@ -97,6 +102,9 @@ pub fn describe(registration: &Registration) -> Result<()> {
             .as_ref()
             .unwrap_or(&registration.path),
     )?;
+    if let Some(Bundle { label, name, path }) = &registration.bundle {
+        row("bundle", format!("{label}, registered as {name} at {path}"))?;
+    }
     for (index, rule) in registration.rules().iter().enumerate() {
         row(if index == 0 { "matches" } else { "" }, rule)?;
     }
@@ -128,6 +136,20 @@ pub fn describe(registration: &Registration) -> Result<()> {
         format!("{policy}, {} s timeout{again}", webhook.timeout().as_secs()),
     )?;
     row("source", &registration.place)?;
+    Ok(say!("")?)
+}
+
+fn suggest_bundle(handlers: &[&Registration]) -> Result<()> {
+    let existing = handlers.iter().find_map(|it| it.bundle.as_ref());
+    say!(
+        "These {} handlers match the same requests. With `// +kb-rs:bundle={}` above each, the API\n\
+         server makes one call for all of them (see `kb-rs help bundles`):",
+        handlers.len(),
+        existing.map_or("NAME", |it| &*it.label)
+    )?;
+    for each in handlers {
+        say!("  {}", printable(&each.place.to_string()))?;
+    }
     Ok(say!("")?)
 }
 

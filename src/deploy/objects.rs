@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::input::{labels, text};
+use crate::model::bundle::{Member, ROSTER_ANNOTATION, Roster};
 use crate::model::webhook::Webhook;
 use crate::project::policy::PolicyFile;
 
@@ -15,7 +16,8 @@ use crate::project::policy::PolicyFile;
 pub(super) const NAME_LABEL: &str = "app.kubernetes.io/name";
 pub(super) const CONFIGURATIONS: &str =
     "mutatingwebhookconfigurations,validatingwebhookconfigurations";
-/// The paths that a replica must serve, with `/old=/new` for one that is about to change.
+/// The paths that a replica must serve, with `/old=/new` for one that is about to change, and
+/// `/bundle+/member` for each handler of a bundle.
 pub(super) const PATHS_VARIABLE: &str = "KB_REGISTERED_PATHS";
 pub(super) const CONVERTER: &str = "/spec/conversion/webhook/clientConfig";
 
@@ -89,6 +91,13 @@ pub(super) fn webhooks(configuration: &Value) -> Result<Vec<Webhook>> {
         .map(Webhook::deserialize);
     (parsed.collect::<Result<_, _>>())
         .with_context(|| format!("cannot read {}", Reference::of(configuration)))
+}
+
+/// The handlers that a `webhook` of `configuration` is the bundle of. None if it is no bundle.
+pub(super) fn members_of(configuration: &Value, webhook: &Value) -> Vec<Member> {
+    let roster = text(&configuration["metadata"]["annotations"][ROSTER_ANNOTATION]);
+    let mut roster: Roster = serde_json::from_str(roster).unwrap_or_default();
+    roster.remove(text(&webhook["name"])).unwrap_or_default()
 }
 
 /// The JSON Pointer of each `clientConfig` in a configuration or a CRD.

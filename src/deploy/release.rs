@@ -11,6 +11,8 @@ use serde_json::Value;
 use super::kubectl::kustomize;
 use super::objects::{CONVERTER, Reference, Server, is_configuration, path_of};
 use crate::input::text;
+use crate::model::blueprint::Blueprint;
+use crate::model::bundle;
 use crate::model::crd::is_crd;
 use crate::project::policy::PolicyFile;
 use crate::shared::policy::{Mode, Policy};
@@ -137,17 +139,33 @@ impl Release {
         self.server.policy(&self.others)
     }
 
-    /// Registers the webhooks that `policy` relaxes as fail-open.
-    pub fn relax(&mut self, policy: &Policy) {
+    /// Registers the webhooks of `blueprint` that `policy` relaxes as fail-open. For a bundle, it
+    /// must relax every member. Refuses a bundle whose failure policy an overlay has changed.
+    pub fn relax(&mut self, blueprint: &Blueprint, policy: &Policy) -> Result<()> {
+        let relaxed = blueprint.relaxed_by(policy);
         let lists = self
             .configurations
             .iter_mut()
             .filter_map(|it| it.get_mut("webhooks")?.as_array_mut());
         for webhook in lists.flatten() {
-            if policy.mode(path_of(&webhook["clientConfig"])) != Mode::Enforce {
+            let path = path_of(&webhook["clientConfig"]);
+            let fails_open = |blueprint: &Blueprint| {
+                let found = blueprint
+                    .bundles()
+                    .find(|(it, _)| it.path == path && webhook["name"] == it.name);
+                found.map(|(_, members)| bundle::fails_open(members))
+            };
+            ensure!(
+                fails_open(blueprint).is_none_or(|it| it == (webhook["failurePolicy"] == "Ignore")),
+                "the server applies the failurePolicy of the bundle {} itself, so an overlay cannot \
+                 change it; change it in the markers",
+                text(&webhook["name"])
+            );
+            if fails_open(&relaxed).unwrap_or(policy.mode(path) != Mode::Enforce) {
                 webhook["failurePolicy"] = "Ignore".into();
             }
         }
+        Ok(())
     }
 
     /// Whether it converts any CRD.

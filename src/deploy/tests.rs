@@ -113,6 +113,66 @@ fn calls_are_withdrawn_before_the_rollout_and_added_after_it() {
     assert_eq!(*applied(&steps[7]), configuration(&new));
 }
 
+/// The steps from one set of webhooks to another. In each, `both` is a bundle of those `members`.
+fn regroup(old: (&[&str], &[&str]), new: (&[&str], &[&str])) -> Vec<Step> {
+    let [mut old, new] = [old, new].map(|(names, members)| {
+        let webhooks = names
+            .iter()
+            .map(|it| webhook(it, &format!("/{it}"), &["pods"]));
+        let members = members
+            .iter()
+            .map(|it| json!({"name": it, "path": format!("/{it}")}));
+        let mut configuration = configuration(&Vec::from_iter(webhooks));
+        let roster = json!({"both": Vec::from_iter(members)});
+        configuration["metadata"]["annotations"]["kb-rs-bundles"] = roster.to_string().into();
+        configuration
+    });
+    for webhook in old["webhooks"].as_array_mut().unwrap() {
+        webhook["clientConfig"]["caBundle"] = "Q0E=".into();
+    }
+    let release = release(&[new]);
+    let installed = Installed {
+        deployment: Some(release.server.deployment.clone()),
+        configurations: vec![old],
+        ..Installed::default()
+    };
+    plan::deploy(&release, &installed).unwrap()
+}
+
+#[test]
+fn a_webhook_that_joins_a_bundle_stays_until_no_old_replica_is_left() {
+    let steps = regroup((&["both", "b"], &["a"]), (&["both"], &["a", "b"]));
+    assert_eq!(
+        purposes(&steps)[1..],
+        [
+            "Wait for the rollout",
+            "Wait for the old replicas to stop taking calls",
+            "Register the new webhooks as fail-open",
+            "Let the API server trust them",
+            "Unregister the old names b",
+            "Register the webhooks",
+        ]
+    );
+    let server = Server::new(applied(&steps[0]), "", &[]).unwrap();
+    assert_eq!(
+        server.variable(PATHS_VARIABLE),
+        Some("/both /both+/a /both+/b")
+    );
+}
+
+#[test]
+fn a_bundle_is_taken_apart_only_for_a_handler_that_lives_on_elsewhere() {
+    let whole = (&["both"][..], &["a", "b"][..]);
+    let steps = regroup(whole, (&["both", "b"], &["a"]));
+    let steps = purposes(&steps);
+    assert!(
+        steps[0].ends_with("unbundled.a, unbundled.b, both"),
+        "{steps:?}"
+    );
+    assert!(steps.contains(&"Unregister the old names unbundled.a, unbundled.b"));
+    assert_eq!(regroup(whole, (&["both"], &["a"])).len(), 3);
+}
+
 #[test]
 fn a_path_cannot_pass_from_one_webhook_to_another() {
     let [a, b, swapped_a, swapped_b] = [("a", "/1"), ("b", "/2"), ("a", "/2"), ("b", "/1")]

@@ -112,6 +112,7 @@ pub fn webhooks(
     configurations: &mut Installed,
 ) -> Result<()> {
     let mut blueprint = build.blueprint.relaxed_by(&build.policy);
+    blueprint.registrations = blueprint.registered();
     for registration in &mut blueprint.registrations {
         registration.webhook.client_config = endpoint.client_config(&registration.path);
     }

@@ -6,9 +6,11 @@ use super::modules::Modules;
 use super::reach::{self, ObjectType};
 use super::{Function, Scanned, cel, validate, webhook};
 use crate::model::blueprint::Registration;
+use crate::model::bundle::Bundle;
 use crate::model::catalogue::BUILT_IN;
 use crate::model::exemption::{Exemption, OwnNames};
 use crate::model::lookup::Known;
+use crate::model::names::Label;
 use crate::model::rule::{Operation, Rule};
 use crate::model::selector::Selector;
 use crate::model::settings::{Certs, Settings};
@@ -36,6 +38,7 @@ struct Additions<'a> {
     conditions: Vec<MatchCondition>,
     exemption: Option<Exemption>,
     warn_only: Option<&'a Marker>,
+    bundle: Option<Label>,
     /// Whether it may name resources and CEL functions that kb-rs does not know.
     is_unlisted: bool,
 }
@@ -117,6 +120,8 @@ pub fn read<'a>(
                         exemption,
                         enforcement,
                         workloads,
+                        bundle: (additions.bundle.as_ref())
+                            .map(|label| Bundle::new(phase, label, context.settings)),
                     },
                     marker,
                 });
@@ -233,7 +238,10 @@ impl<'a> Additions<'a> {
             ..Self::default()
         };
         for (index, marker) in markers.iter().enumerate() {
-            let is_single = matches!(marker.kind, MarkerKind::Exempt | MarkerKind::Enforcement);
+            let is_single = matches!(
+                marker.kind,
+                MarkerKind::Exempt | MarkerKind::Enforcement | MarkerKind::Bundle
+            );
             if let Some(first) = markers[..index]
                 .iter()
                 .find(|other| is_single && other.kind == marker.kind)
@@ -263,6 +271,7 @@ impl<'a> Additions<'a> {
                 self.warn_only =
                     (marker.required::<Enforcement>(VALUE)? == Enforcement::Warn).then_some(marker)
             }
+            MarkerKind::Bundle => self.bundle = Some(marker.required(VALUE)?),
             MarkerKind::Exempt => self.exemption = Some(exemption(marker)?),
             MarkerKind::MatchCondition => {
                 let condition = MatchCondition {

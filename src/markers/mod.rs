@@ -1,5 +1,6 @@
 //! From a project's Rust source to a checked [`Blueprint`], or to every reason why not.
 
+mod bundles;
 mod cel;
 mod clashes;
 mod comments;
@@ -32,6 +33,7 @@ use modules::Modules;
 use outline::{Function, Outline};
 
 use crate::model::blueprint::Blueprint;
+use crate::model::bundle::sort_in_call_order;
 use crate::model::catalogue::Resource;
 use crate::model::lookup::Known;
 use crate::model::rbac::merge_roles;
@@ -135,13 +137,12 @@ fn read_knowing(
         }
     }
     clashes::check(&marked, !blueprint.conversions.is_empty(), &mut report);
+    bundles::check(&marked, &mut report);
     blueprint.registrations = marked
         .into_iter()
         .map(|marked| marked.registration)
         .collect();
-    blueprint
-        .registrations
-        .sort_by(|a, b| (a.phase, &a.webhook.name).cmp(&(b.phase, &b.webhook.name)));
+    sort_in_call_order(&mut blueprint.registrations);
     blueprint.roles = merge_roles([blueprint.roles_to_read_owners(), blueprint.roles].concat());
     (blueprint, report)
 }

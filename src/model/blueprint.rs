@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::bundle::Bundle;
 use super::catalogue::Resource;
 use super::exemption::{Exemption, OwnNames};
 use super::names::Version;
@@ -20,7 +21,8 @@ pub const CONVERSION_PATH: &str = "/convert";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Blueprint {
-    /// The webhooks in call order: mutators, then validators, each by name.
+    /// The webhooks in call order: mutators, then validators, each by name. A bundle's members
+    /// follow the first of them.
     pub registrations: Vec<Registration>,
     /// Names that `+kubebuilder:webhookconfiguration` markers give.
     #[serde(skip)]
@@ -74,6 +76,9 @@ pub struct Registration {
     pub enforcement: Enforcement,
     /// Whether the handler takes the Pod template of any workload.
     pub workloads: bool,
+    /// The bundle that is registered in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<Bundle>,
 }
 
 /// One version of a custom resource that the project has a type for.

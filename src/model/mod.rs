@@ -1,6 +1,7 @@
 //! What kb-rs knows about Kubernetes and about a project. Nothing here reads or writes a file.
 
 pub mod blueprint;
+pub mod bundle;
 pub mod catalogue;
 pub mod crd;
 pub mod exemption;

@@ -45,6 +45,8 @@ pub struct Stub {
     pub failure_policy: FailurePolicy,
     /// What a denial does.
     pub enforcement: Enforcement,
+    /// The bundle that it joins.
+    pub bundle: Option<Label>,
 }
 
 impl Identity {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{GENERATED, Inputs, Placement, crds, manifests, write_guards};
+use crate::model::blueprint::Registration;
 use crate::model::crd::name_of;
 use crate::model::names::shorten;
 use crate::model::webhook::Phase;
@@ -65,12 +66,25 @@ fn data(inputs: &Inputs, release: &Placement) -> Result<Value> {
         "validatingConfiguration": name(Phase::Validating),
         "configurations": manifests::configurations(blueprint, &own, release),
         "certManagerConfigurations": cert_manager_configurations(inputs, release),
+        "handlers": Vec::from_iter(blueprint.registrations.iter().map(handler)),
         "rbac": manifests::access(blueprint, release),
         "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, release)?)?,
         "writeGuards": Vec::from_iter(write_guards::all(blueprint, &release.prefix).into_iter().map(kept)),
         "alerts": monitoring("alerts.yaml")?[0]["spec"],
         "dashboard": monitoring("dashboard.yaml")?[0]["data"],
     }))
+}
+
+/// What the chart needs in order to check a policy, and to register what it relaxes as fail-open.
+fn handler(each: &Registration) -> Value {
+    let service = each.webhook.client_config.service.as_ref();
+    json!({
+        "name": each.webhook.name,
+        "path": service.and_then(|it| it.path.as_ref()).unwrap_or(&each.path),
+        "mutates": each.phase == Phase::Mutating,
+        "failsOpen": each.webhook.fails_open(),
+        "bundle": each.bundle,
+    })
 }
 
 /// One configuration for each webhook, with names that sort in call order.
@@ -84,12 +98,17 @@ fn cert_manager_configurations(inputs: &Inputs, release: &Placement) -> Vec<Valu
         each.exemption.spare_certificates(&each.webhook.rules);
     }
     let own = blueprint.installed_names(inputs.settings, release);
-    let mut singles = Vec::new();
+    let (mut singles, mutators) = (Vec::new(), blueprint.roster(Phase::Mutating));
     for mut shared in manifests::configurations(&blueprint, &own, release) {
         let webhooks = shared["webhooks"].take();
         let stem = name_of(&shared).trim_start_matches(&release.prefix);
         for webhook in webhooks.as_array().into_iter().flatten() {
-            let name = format!("{stem}-{}", webhook["name"].as_str().unwrap_or_default());
+            let name = webhook["name"].as_str().unwrap_or_default();
+            // A bundle of mutators runs in the place of its first member.
+            let name = match mutators.get(name) {
+                Some(members) => format!("{stem}-{}-bundle", members[0].name),
+                None => format!("{stem}-{name}"),
+            };
             let name = shorten(&name, MAX_CONFIGURATION_NAME, '-');
             let mut single = shared.clone();
             single["metadata"]["name"] = format!("{}{name}", release.prefix).into();

@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 
 use super::{Inputs, Placement};
 use crate::model::blueprint::Blueprint;
+use crate::model::bundle::ROSTER_ANNOTATION;
 use crate::model::exemption::OwnNames;
 use crate::model::rbac::{RBAC_GROUP, Role};
 use crate::model::webhook::{NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER};
 
 /// Both webhook configurations, even if empty, so that applying them removes a deleted webhook.
 pub fn configurations(blueprint: &Blueprint, own: &OwnNames, placement: &Placement) -> [Value; 2] {
+    let registered = blueprint.registered();
     [Phase::Mutating, Phase::Validating].map(|phase| {
-        let registrations = blueprint
-            .registrations
+        let registrations = registered
             .iter()
             .filter(|registration| registration.phase == phase);
         let mut webhooks: Vec<_> = registrations
@@ -28,14 +29,21 @@ pub fn configurations(blueprint: &Blueprint, own: &OwnNames, placement: &Placeme
             service.name.insert_str(0, &placement.prefix);
             service.namespace.clone_from(&placement.namespace);
         }
-        json!({
+        let mut configuration = json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": phase.configuration_kind(),
             "metadata": {
                 "name": format!("{}{}", placement.prefix, blueprint.configuration_name(phase)),
             },
             "webhooks": webhooks,
-        })
+        });
+        // From this, `deploy` knows which handlers move into a bundle or out of one.
+        let roster = blueprint.roster(phase);
+        if !roster.is_empty() {
+            configuration["metadata"]["annotations"][ROSTER_ANNOTATION] =
+                json!(roster).to_string().into();
+        }
+        configuration
     })
 }
 

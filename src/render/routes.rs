@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::Inputs;
 use crate::model::blueprint::Blueprint;
-use crate::model::webhook::Enforcement;
+use crate::model::bundle::{self, Bundle};
+use crate::model::webhook::{Enforcement, Phase};
 use crate::plan::Files;
 
 pub fn files(inputs: &Inputs) -> Result<Files> {
@@ -80,6 +81,17 @@ fn routes(blueprint: &Blueprint) -> Vec<String> {
         if !kinds.is_empty() {
             calls.push(format!("    .trusting_owners(&{kinds:?})"));
         }
+    }
+    for (Bundle { path, .. }, members) in blueprint.bundles() {
+        let paths = Vec::from_iter(members.iter().map(|it| &it.path));
+        calls.push(match members[0].phase {
+            Phase::Validating => format!(".validating_bundle({path:?}, &{paths:?})"),
+            Phase::Mutating => {
+                let rounds = bundle::rounds(&members[0].webhook);
+                format!(".mutating_bundle({path:?}, &{paths:?}, {rounds})")
+            }
+        });
+        calls.extend(bundle::fails_open(members).then(|| "    .failing_open()".to_owned()));
     }
     calls.extend(
         blueprint

@@ -25,6 +25,7 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
     markers.extend(
         (stub.enforcement == Enforcement::Warn).then(|| "+kb-rs:enforcement=warn".to_owned()),
     );
+    markers.extend(stub.bundle.iter().map(|it| format!("+kb-rs:bundle={it}")));
 
     let context = context(&stub.identity, &stub.rules, &markers, sample_file)?;
     templates::render(TEMPLATE, &context).map(spare_if_too_wide)

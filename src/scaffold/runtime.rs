@@ -27,6 +27,10 @@ pub const FEATURES: &[Feature] = &[
         sign: r"\bkb_runtime::(\{[^;]*)?\bCache\b|\bstartup\s*\.cache\b",
     },
     Feature {
+        name: "chain",
+        sign: r"\.mutating_bundle\(",
+    },
+    Feature {
         name: "conversion",
         sign: r"\.converting\(|\bkb_runtime::(\{[^;]*)?\bconversion\b|\bConversionTest\b|\bassert_round_trips\b",
     },

@@ -1,7 +1,10 @@
 //! One call to a webhook, and what the API server makes of its answer.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use json_patch::Patch;
 
 use super::apiserver::FaultKind;
 use super::decision::{Call, Edit, Ruling};
@@ -48,24 +51,41 @@ pub(super) fn call<'a>(
     server: &mut Server,
     world: &mut World,
 ) -> Result<Call<'a>> {
-    let (name, timeout) = (&hook.webhook.name, hook.webhook.timeout());
+    let (mut call, patch) = ask(hook, hook.webhook.timeout(), request, server, world)?;
+    if let Some(patch) = patch {
+        let name = &hook.webhook.name;
+        apply(patch, request, &mut call)
+            .with_context(|| format!("the patch from {name} does not fit {}", request.subject()))?;
+    }
+    Ok(call)
+}
+
+/// What the handler of `hook` answers within `timeout`, and its patch.
+pub(super) fn ask<'a>(
+    hook: &Hook<'a>,
+    timeout: Duration,
+    request: &Request,
+    server: &mut Server,
+    world: &mut World,
+) -> Result<(Call<'a>, Option<Patch>)> {
+    let name = &hook.webhook.name;
     let review = (request.attributes).review(&request.object, &request.old_object)?;
     let answer = server
         .ask(&hook.registration.path, timeout, &review, world)
         .with_context(|| format!("cannot call {name} for {}", request.subject()))?;
     let Reply { response } = match answer {
-        Answer::Undetermined(gaps) => return Ok(ruled(hook, Ruling::Undetermined, gaps)),
+        Answer::Undetermined(gaps) => return Ok((ruled(hook, Ruling::Undetermined, gaps), None)),
         // The runtime cannot stop a handler that blocks, but the API server would not wait for it.
         Answer::Given { seconds, .. } if seconds > timeout.as_secs_f64() => {
             let reason = format!("the handler did not finish within the timeout of {timeout:?}");
-            return Ok(ruled(hook, failure(hook), vec![reason]));
+            return Ok((ruled(hook, failure(hook), vec![reason]), None));
         }
         Answer::Given {
             status: 200, body, ..
         } => serde_json::from_slice(&body)?,
         Answer::Given { body, .. } => {
             let status: Status = serde_json::from_slice(&body)?;
-            return Ok(ruled(hook, failure(hook), status.reasons()));
+            return Ok((ruled(hook, failure(hook), status.reasons()), None));
         }
     };
 
@@ -75,16 +95,15 @@ pub(super) fn call<'a>(
         ruled(hook, Ruling::Denied, response.status.reasons())
     };
     call.warnings = response.warnings;
-    if let Some(encoded) = response.patch {
-        apply(&encoded, request, &mut call)
-            .with_context(|| format!("the patch from {name} does not fit {}", request.subject()))?;
-    }
-    Ok(call)
+    let patch = match response.patch {
+        Some(encoded) => serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?,
+        None => None,
+    };
+    Ok((call, patch))
 }
 
 /// Patches the object, which the API server then decodes and gives its defaults again.
-fn apply(encoded: &str, request: &mut Request, call: &mut Call) -> Result<()> {
-    let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?;
+pub(super) fn apply(patch: Patch, request: &mut Request, call: &mut Call) -> Result<()> {
     request.shares_labels = false;
     let mut after = request.object.clone();
     json_patch::patch(&mut after, &patch)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::bundle::call_in_turn;
 use super::call::{call, uncalled};
 use super::decision::{Decision, Objection, Verdict};
 use super::matching::{Hook, Match};
@@ -81,28 +82,41 @@ impl<'a> Chain<'a> {
             if before_plugins.is_some_and(|before| before != request.object) {
                 overtaken.append(&mut up_to_date);
             }
-            for (index, hook) in self.mutators.iter().enumerate() {
+            // Each is a lone mutator, or the members of a bundle, which are matched as one.
+            let webhooks =
+                (self.mutators).chunk_by(|a, b| a.registration.is_bundled_with(b.registration));
+            for (index, hooks) in webhooks.enumerate() {
+                let hook = hooks.iter().find(|it| !it.is_off).unwrap_or(&hooks[0]);
                 let is_due = !is_reinvocation || overtaken.contains(&index);
-                let mut part = match hook.matches(request, world) {
-                    Match::Yes if is_due => {
-                        let part = call(hook, request, &mut self.server, world)?;
-                        if part.edit.is_some() {
-                            overtaken.append(&mut up_to_date);
-                        }
-                        if hook.webhook.is_reinvoked() {
-                            up_to_date.insert(index);
-                        }
-                        part
+                let found = hook.matches(request, world);
+                // The second round matches every mutator again, and a condition can fail anew.
+                let is_refused = matches!(found, Match::Error(_)) && !hook.webhook.fails_open();
+                let first = decision.calls.len();
+                if is_due && found == Match::Yes {
+                    let server = &mut self.server;
+                    if hook.registration.bundle.is_some() {
+                        (decision.calls).extend(call_in_turn(hooks, request, server, world)?);
+                    } else {
+                        decision.calls.push(call(hook, request, server, world)?);
                     }
-                    // The second round matches every mutator again, and a condition can fail anew.
-                    found @ Match::Error(_) if !hook.webhook.fails_open() => uncalled(hook, found),
-                    found if is_due => uncalled(hook, found),
-                    _ => continue,
-                };
-                part.is_reinvocation = is_reinvocation;
-                let ends_here = part.ruling.verdict() != Verdict::Allowed;
-                decision.calls.push(part);
-                if ends_here {
+                    if decision.calls[first..].iter().any(|it| it.edit.is_some()) {
+                        overtaken.append(&mut up_to_date);
+                    }
+                    if hook.webhook.is_reinvoked() {
+                        up_to_date.insert(index);
+                    }
+                } else if is_due || is_refused {
+                    decision.calls.extend(hooks.iter().map(|each| {
+                        let own = each.is_off.then(|| each.matches(request, world));
+                        uncalled(each, own.unwrap_or_else(|| found.clone()))
+                    }));
+                }
+                for part in &mut decision.calls[first..] {
+                    part.is_reinvocation |= is_reinvocation;
+                }
+                if (decision.calls[first..].iter())
+                    .any(|it| it.ruling.verdict() != Verdict::Allowed)
+                {
                     return Ok(());
                 }
             }

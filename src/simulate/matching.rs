@@ -24,11 +24,12 @@ pub struct Hook<'a> {
     /// What the API server is told, exemption included.
     pub webhook: Webhook,
     conditions: Vec<Condition>,
-    is_off: bool,
+    /// Whether the policy turns its handler off.
+    pub is_off: bool,
 }
 
 /// The answer, with its reason. Variants are ordered by priority; combine them with `max`.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     /// It is called.
     Yes,

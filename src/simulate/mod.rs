@@ -5,6 +5,7 @@
 
 pub mod apiserver;
 pub mod audit;
+mod bundle;
 mod call;
 mod chain;
 pub mod conditions;

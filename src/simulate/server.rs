@@ -115,7 +115,7 @@ impl Server {
         let mut gaps = self.state_gaps(world);
         if gaps.is_empty() {
             (changes.into_iter()).for_each(|change| self.send(&Order::Changed(change), b""));
-            let (path, query) = (path.into(), format!("timeout={}s", timeout.as_secs()));
+            let (path, query) = (path.into(), format!("timeout={}ms", timeout.as_millis()));
             self.send(&Order::Call { path, query }, review);
             let (report, body, own) = self.serve_reads("its handler", timeout + GRACE, world)?;
             let Report::Answered { status, seconds } = report else {

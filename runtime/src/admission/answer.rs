@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use http::StatusCode;
 
-use super::Enforcement;
-use super::reply::{self, Status};
+use super::reply;
 use super::route::Admitted;
+use super::{Deadline, Enforcement};
 use crate::handler::{Denial, Notes, Review};
 use crate::memory::MIB;
 use crate::shared::policy::Exception;
@@ -67,6 +67,13 @@ impl Failure {
         }
     }
 
+    pub(super) fn late(deadline: Deadline) -> Self {
+        Self::new(format!(
+            "the handler did not finish within the timeout of {:?}",
+            deadline.timeout
+        ))
+    }
+
     pub(super) fn introduced_by(mut self, words: &str) -> Self {
         self.explanation.ours = format!("{words}: {}", self.explanation.ours);
         self
@@ -111,22 +118,26 @@ impl Explanation {
 
 pub(crate) struct Answer {
     pub(crate) status: StatusCode,
-    pub(crate) body: Vec<u8>,
     pub(crate) outcome: Decision,
     /// `None` if the body was not a review.
     pub(crate) review: Option<Arc<Review>>,
+    pub(super) notes: Notes,
+    pub(super) patch: Option<Vec<u8>>,
+    pub(super) denial: Option<Denial>,
     explanation: Explanation,
 }
 
 impl Answer {
     pub(super) fn admitted(review: Arc<Review>, Admitted { allow, patch }: Admitted) -> Self {
-        let body = reply::allowed(&review, patch.as_deref(), allow.notes);
         let outcome = if patch.is_some() {
             Decision::Patched
         } else {
             Decision::Allowed
         };
-        Self::ok(review, body, outcome, Explanation::default())
+        Self {
+            patch,
+            ..Self::ok(review, allow.notes, outcome, Explanation::default())
+        }
     }
 
     pub(super) fn off(review: Arc<Review>) -> Self {
@@ -159,8 +170,7 @@ impl Answer {
             "exception".into(),
             explanation.for_the_record(Some(&review)).into(),
         ));
-        let body = reply::allowed(&review, None, notes);
-        Self::ok(review, body, Decision::Excepted, explanation)
+        Self::ok(review, notes, Decision::Excepted, explanation)
     }
 
     pub(super) fn denied(
@@ -169,19 +179,20 @@ impl Answer {
         mut notes: Notes,
         enforcement: Enforcement,
     ) -> Self {
-        let status = Status::of_denial(&review, &denial);
         let explanation = Explanation {
             ours: String::new(),
-            handlers: status.message.clone(),
+            handlers: reply::message_of(&review, &denial),
         };
         if enforcement == Enforcement::Deny {
-            let body = reply::denied(&review, status, notes);
-            return Self::ok(review, body, Decision::Denied, explanation);
+            return Self {
+                denial: Some(denial),
+                ..Self::ok(review, notes, Decision::Denied, explanation)
+            };
         }
         if denial.fields.is_empty() {
             notes
                 .warnings
-                .push(format!("would be denied: {}", status.message));
+                .push(format!("would be denied: {}", explanation.handlers));
         }
         notes.warnings.extend(
             denial
@@ -193,8 +204,7 @@ impl Answer {
             "would-deny".into(),
             explanation.for_the_record(Some(&review)).into(),
         ));
-        let body = reply::allowed(&review, None, notes);
-        Self::ok(review, body, Decision::WouldDeny, explanation)
+        Self::ok(review, notes, Decision::WouldDeny, explanation)
     }
 
     pub(super) fn failed(
@@ -215,8 +225,7 @@ impl Answer {
                     "failed".into(),
                     explanation.for_the_record(Some(&review)).into(),
                 ));
-                let body = reply::allowed(&review, None, notes);
-                Self::ok(review, body, Decision::Failed, explanation)
+                Self::ok(review, notes, Decision::Failed, explanation)
             }
             // Only an HTTP error is left to `failurePolicy`: `allowed: false` would override it.
             _ => {
@@ -225,14 +234,10 @@ impl Answer {
                 } else {
                     StatusCode::BAD_REQUEST
                 };
-                let uid = review.as_ref().map(|review| review.fields.uid.as_str());
-                let body = reply::failure_status(status, &explanation.in_full(), uid);
                 Self {
-                    status,
-                    body,
-                    outcome: Decision::Failed,
                     review,
                     explanation,
+                    ..Self::turned_away(status, String::new())
                 }
             }
         }
@@ -240,13 +245,32 @@ impl Answer {
 
     /// For a call that was turned away before its body was looked at.
     pub(crate) fn turned_away(status: StatusCode, reason: String) -> Self {
-        let body = reply::failure_status(status, &reason, None);
         Self {
             status,
-            body,
             outcome: Decision::Failed,
             review: None,
+            notes: Notes::default(),
+            patch: None,
+            denial: None,
             explanation: Failure::new(reason).explanation,
+        }
+    }
+
+    pub(crate) fn no_memory() -> Self {
+        let reason = "too many large requests at once".into();
+        Self::turned_away(StatusCode::SERVICE_UNAVAILABLE, reason)
+    }
+
+    /// Asks for a retry in its place, if other calls took the memory that its handler needed.
+    pub(crate) fn unless_crowded_out(self, was_crowded_out: bool) -> Self {
+        // A webhook that only warns has admitted the object as not checked, and must not block it.
+        let is_excused = self.outcome == Decision::Failed && self.status.is_success();
+        if !was_crowded_out || is_excused {
+            return self;
+        }
+        Self {
+            review: self.review,
+            ..Self::no_memory()
         }
     }
 
@@ -260,14 +284,36 @@ impl Answer {
         Self::turned_away(StatusCode::PAYLOAD_TOO_LARGE, reason)
     }
 
-    fn ok(review: Arc<Review>, body: Vec<u8>, outcome: Decision, explanation: Explanation) -> Self {
+    fn ok(review: Arc<Review>, notes: Notes, outcome: Decision, explanation: Explanation) -> Self {
         Self {
             status: StatusCode::OK,
-            body,
             outcome,
             review: Some(review),
+            notes,
+            patch: None,
+            denial: None,
             explanation,
         }
+    }
+
+    /// The reply, as it goes on the wire.
+    pub(crate) fn body(&self) -> Vec<u8> {
+        let review = self.review.as_deref();
+        match (review.filter(|_| self.status.is_success()), &self.denial) {
+            (Some(review), None) => reply::allowed(review, self.patch.as_deref(), &self.notes),
+            (Some(review), Some(denial)) => {
+                reply::denied(review, denial, &self.reason(), &self.notes)
+            }
+            (None, _) => {
+                let uid = review.map(|review| review.fields.uid.as_str());
+                reply::failure_status(self.status, &self.reason(), uid)
+            }
+        }
+    }
+
+    /// Why it was denied or failed, for the client that sent the object.
+    pub(super) fn reason(&self) -> Cow<'_, str> {
+        self.explanation.in_full()
     }
 
     /// Why it was denied or failed, fit for a log.

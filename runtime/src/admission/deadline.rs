@@ -22,11 +22,24 @@ impl Deadline {
             .map(Duration::from)
             .filter(|timeout| !timeout.is_zero())
             .map_or(LONGEST_TIMEOUT, |timeout| timeout.min(LONGEST_TIMEOUT));
+        Self::after(timeout, start)
+    }
+
+    /// For a caller that waits for `timeout` from `start`.
+    pub(super) fn after(timeout: Duration, start: Instant) -> Self {
         // The API server rounds its timeout up, so a reply at the very end would be lost.
-        let margin = (timeout / 10).min(Duration::from_millis(500));
         Self {
-            at: start + (timeout - margin),
+            at: start + (timeout - margin(timeout)),
             timeout,
         }
     }
+
+    /// When to stop waiting for a task that should have kept this deadline by itself.
+    pub(super) fn with_grace(self) -> Instant {
+        self.at + margin(self.timeout) / 4
+    }
+}
+
+fn margin(timeout: Duration) -> Duration {
+    (timeout / 10).min(Duration::from_millis(500))
 }

@@ -1,6 +1,9 @@
 //! From the bytes of an AdmissionReview to the bytes of its reply. No sockets.
 
 mod answer;
+mod bundle;
+#[cfg(feature = "chain")]
+mod chain;
 mod deadline;
 mod envelope;
 mod exceptions;
@@ -8,9 +11,11 @@ mod notes;
 pub(crate) mod objects;
 mod reply;
 mod route;
+mod sitting;
 pub(crate) mod workloads;
 
 pub(crate) use answer::{Answer, Decision};
+pub(crate) use bundle::Bundle;
 pub(crate) use deadline::Deadline;
 pub(crate) use reply::failure_status;
 pub(crate) use route::{Enforcement, Judge, Route};

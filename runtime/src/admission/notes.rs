@@ -10,9 +10,9 @@ const ROOM_FOR_SUMMARY: usize = 64;
 const LONGEST_KEY: usize = 63;
 
 /// One warning a line, without control characters or repeats, and within the budget.
-pub(super) fn deliverable_warnings(said: Vec<String>) -> Vec<String> {
+pub(super) fn deliverable_warnings(said: &[String]) -> Vec<String> {
     if said.is_empty() {
-        return said;
+        return Vec::new();
     }
     let mut seen = HashSet::new();
     let mut warnings: Vec<String> = (said.iter().flat_map(|warning| warning.lines()))
@@ -48,15 +48,23 @@ fn fit_to_budget(warnings: &mut Vec<String>) {
 }
 
 /// Valid keys, with the values of a repeated key joined.
-pub(super) fn deliverable_annotations(said: Vec<(String, String)>) -> BTreeMap<String, String> {
+pub(super) fn deliverable_annotations(said: &[(String, String)]) -> BTreeMap<String, String> {
     let mut annotations = BTreeMap::<_, String>::new();
     for (key, value) in said {
-        match annotations.entry(valid_key(&key)) {
-            Entry::Vacant(entry) => _ = entry.insert(value),
-            Entry::Occupied(entry) => entry.into_mut().extend(["; ", &value]),
+        match annotations.entry(valid_key(key)) {
+            Entry::Vacant(entry) => _ = entry.insert(value.clone()),
+            Entry::Occupied(entry) => entry.into_mut().extend(["; ", value]),
         }
     }
     annotations
+}
+
+/// `key` as a handler in a bundle has it, after the first part of its webhook's `name`. Where both do
+/// not fit, the name loses its start, which is the same for many.
+pub(super) fn key_in_bundle(name: &str, key: &str) -> String {
+    let name = name.split('.').next().unwrap_or_default();
+    let excess = (name.len() + 1 + key.len()).saturating_sub(LONGEST_KEY);
+    format!("{}.{key}", name.get(excess..).unwrap_or_default())
 }
 
 fn valid_key(key: &str) -> String {

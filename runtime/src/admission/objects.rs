@@ -13,13 +13,29 @@ use crate::patch::{self, PatchError, Snapshot};
 
 pub(crate) async fn validate<T, S, H>(handler: H, call: Call<'_>) -> Ruling
 where
-    T: DeserializeOwned,
+    T: DeserializeOwned + Send + Sync + 'static,
     S: 'static,
     H: for<'a> Validator<'a, T, S>,
 {
     let state = call.state();
-    let (review, object) = decode::<T>(call)?;
-    let object = object.ok_or_else(no_object)?;
+    let (own, shared);
+    let (review, object) = match call.sitting() {
+        None => {
+            own = decode::<T>(call)?;
+            (own.0, own.1.as_deref().ok_or_else(no_object)?)
+        }
+        Some(sitting) => {
+            let review = &sitting.review;
+            let text = match review.operation {
+                Operation::Delete => review.old_object(),
+                _ => review.object(),
+            };
+            let text = text.ok_or_else(no_object)?;
+            shared = (sitting.decoded::<T, _>(&[], || text.decode()))
+                .map_err(|error| undecodable(review, type_name::<T>(), &error))?;
+            (review, &*shared)
+        }
+    };
     let request = Request::new(review.clone(), &[]);
     handler
         .call(&object.value, &request, state)

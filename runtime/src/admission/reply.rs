@@ -10,13 +10,36 @@ use super::notes;
 use crate::handler::{Denial, FieldError, Notes, Review};
 use crate::json;
 
-pub(super) fn allowed(review: &Review, patch: Option<&[u8]>, notes: Notes) -> Vec<u8> {
+pub(super) fn allowed(review: &Review, patch: Option<&[u8]>, notes: &Notes) -> Vec<u8> {
     let patch = patch.map(|patch| BASE64_STANDARD.encode(patch));
     envelope(review, None, patch, notes)
 }
 
-pub(super) fn denied(review: &Review, status: Status<'_>, notes: Notes) -> Vec<u8> {
+/// kubectl prints field errors from `details`, and other clients print `message`.
+pub(super) fn denied(review: &Review, denial: &Denial, message: &str, notes: &Notes) -> Vec<u8> {
+    let details = (!denial.fields.is_empty()).then(|| Details {
+        group: &review.kind.group,
+        kind: &review.kind.kind,
+        name: review.name(),
+        uid: "",
+        causes: &denial.fields,
+    });
+    let status = Status::new(denial.code, message, details);
     envelope(review, Some(status), None, notes)
+}
+
+/// The handler's own message, or else one that lists its field errors.
+pub(super) fn message_of(review: &Review, denial: &Denial) -> String {
+    if !denial.message.is_empty() {
+        return denial.message.clone();
+    }
+    let (kind, name) = (review.kind.kind.as_str(), review.name());
+    let errors: Vec<_> = denial.fields.iter().map(ToString::to_string).collect();
+    match &errors[..] {
+        [] => format!("{kind} {name:?} is not allowed"),
+        [only] => format!("{kind} {name:?} is invalid: {only}"),
+        several => format!("{kind} {name:?} is invalid: [{}]", several.join(", ")),
+    }
 }
 
 /// The body of an HTTP error: a Kubernetes `Status`, whose message the API server passes on.
@@ -26,10 +49,7 @@ pub(crate) fn failure_status(code: StatusCode, message: &str, uid: Option<&str>)
         ..Details::default()
     });
     let mut body = Vec::new();
-    json::write(
-        &mut body,
-        &Status::new(code.as_u16(), message.to_owned(), details),
-    );
+    json::write(&mut body, &Status::new(code.as_u16(), message, details));
     body
 }
 
@@ -37,7 +57,7 @@ fn envelope(
     review: &Review,
     status: Option<Status<'_>>,
     patch: Option<String>,
-    notes: Notes,
+    notes: &Notes,
 ) -> Vec<u8> {
     let mut body = Vec::with_capacity(256 + patch.as_ref().map_or(0, String::len));
     let response = Response {
@@ -46,8 +66,8 @@ fn envelope(
         status,
         patch_type: patch.is_some().then_some("JSONPatch"),
         patch,
-        warnings: notes::deliverable_warnings(notes.warnings),
-        audit_annotations: notes::deliverable_annotations(notes.audit),
+        warnings: notes::deliverable_warnings(&notes.warnings),
+        audit_annotations: notes::deliverable_annotations(&notes.audit),
     };
     json::write(
         &mut body,
@@ -87,14 +107,14 @@ struct Response<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Status<'a> {
+struct Status<'a> {
     api_version: &'a str,
     kind: &'a str,
     status: &'a str,
     code: u16,
     #[serde(skip_serializing_if = "str::is_empty")]
     reason: &'a str,
-    pub(super) message: String,
+    message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     details: Option<Details<'a>>,
 }
@@ -114,7 +134,7 @@ struct Details<'a> {
 }
 
 impl<'a> Status<'a> {
-    fn new(code: u16, message: String, details: Option<Details<'a>>) -> Self {
+    fn new(code: u16, message: &'a str, details: Option<Details<'a>>) -> Self {
         Self {
             api_version: "v1",
             kind: "Status",
@@ -124,28 +144,6 @@ impl<'a> Status<'a> {
             message,
             details,
         }
-    }
-
-    /// kubectl prints field errors from `details`, and other clients print `message`.
-    pub(super) fn of_denial(review: &'a Review, denial: &'a Denial) -> Self {
-        if !denial.message.is_empty() {
-            return Self::new(denial.code, denial.message.clone(), None);
-        }
-        let (kind, name) = (review.kind.kind.as_str(), review.name());
-        let errors: Vec<_> = denial.fields.iter().map(ToString::to_string).collect();
-        let message = match &errors[..] {
-            [] => return Self::new(denial.code, format!("{kind} {name:?} is not allowed"), None),
-            [only] => format!("{kind} {name:?} is invalid: {only}"),
-            several => format!("{kind} {name:?} is invalid: [{}]", several.join(", ")),
-        };
-        let details = Details {
-            group: &review.kind.group,
-            kind,
-            name,
-            uid: "",
-            causes: &denial.fields,
-        };
-        Self::new(denial.code, message, Some(details))
     }
 }
 

@@ -3,18 +3,18 @@
 use std::any::TypeId;
 use std::sync::{Arc, OnceLock};
 
-use super::reply::Status;
 use futures_util::future::BoxFuture;
 use tokio::time::timeout_at;
 
 use super::Deadline;
 use super::answer::{Answer, Failure};
 use super::envelope::{self, ReadObject};
-use super::exceptions;
+use super::sitting::Sitting;
+use super::{exceptions, reply};
 use crate::client::describe;
 use crate::handler::{Allow, AnyState, Cause, Denial, Notes, Refusal, Review};
 use crate::panics;
-use crate::policy::AnySettings;
+use crate::policy::{AnySettings, InForce};
 use crate::shared::policy::{Exception, Mode};
 
 pub(crate) struct Route {
@@ -54,8 +54,16 @@ impl From<Allow> for Admitted {
     }
 }
 
+/// Where a handler's review comes from.
+pub(super) enum Input<'a> {
+    /// A call to its own path.
+    Body(Vec<u8>),
+    /// A call to its bundle, which has parsed the review.
+    Shared(&'a Sitting),
+}
+
 pub(crate) struct Call<'a> {
-    body: Vec<u8>,
+    input: Input<'a>,
     state: &'a AnyState,
     settings: Option<&'a AnySettings>,
     pub(super) deadline: Deadline,
@@ -76,39 +84,96 @@ impl<'a> Call<'a> {
         &self.state.client
     }
 
+    /// What the handler shares with the others of its bundle, if that was called.
+    pub(super) fn sitting(&self) -> Option<&'a Sitting> {
+        match self.input {
+            Input::Body(_) => None,
+            Input::Shared(sitting) => Some(sitting),
+        }
+    }
+
     pub(super) fn parse(self, read_object: ReadObject<'_>) -> Result<&'a Arc<Review>, Refusal> {
-        let mut review = envelope::parse(self.body, read_object).map_err(|error| {
-            Refusal::fault(format_args!("the body is not an AdmissionReview: {error}"))
-        })?;
-        review.fields.settings = self.settings.cloned();
-        Ok(self.review.get_or_init(|| Arc::new(review)))
+        match self.input {
+            Input::Body(body) => {
+                let review = read_review(body, self.settings, read_object);
+                let review = review.map_err(Refusal::fault)?;
+                Ok(self.review.get_or_init(|| review))
+            }
+            Input::Shared(Sitting { review, .. }) => {
+                if let Some(object) = review.object() {
+                    read_object(&mut object.reader());
+                }
+                Ok(review)
+            }
+        }
     }
 }
 
+/// The review in `body`, or why there is none.
+pub(super) fn read_review(
+    body: Vec<u8>,
+    settings: Option<&AnySettings>,
+    read_object: ReadObject<'_>,
+) -> Result<Arc<Review>, String> {
+    let mut review = envelope::parse(body, read_object)
+        .map_err(|error| format!("the body is not an AdmissionReview: {error}"))?;
+    review.fields.settings = settings.cloned();
+    Ok(Arc::new(review))
+}
+
 impl Route {
+    /// What a bundle calls it in denials.
+    pub(super) fn name(&self) -> &'static str {
+        self.names.first().copied().unwrap_or(self.path)
+    }
+
     pub(crate) async fn answer(
         &self,
         body: Vec<u8>,
         deadline: Deadline,
         state: &AnyState,
     ) -> Answer {
-        let (in_force, review) = (state.policy.current(), OnceLock::new());
+        let in_force = state.policy.current();
+        (self.decide(Ok(Input::Body(body)), deadline, state, &in_force)).await
+    }
+
+    /// Runs the handler on `input`, and applies the policy to what comes of it. An `Err` is the
+    /// review of a bundle that got no verdict from the handler, and why.
+    pub(super) async fn decide(
+        &self,
+        input: Result<Input<'_>, (Arc<Review>, Failure)>,
+        deadline: Deadline,
+        state: &AnyState,
+        in_force: &InForce,
+    ) -> Answer {
         let treatment = in_force.policy.treatments.get(self.path);
         let (mode, exceptions) =
             treatment.map_or((Mode::Enforce, &[][..]), |it| (it.mode, &it.exceptions));
-        let call = Call {
-            body,
-            state,
-            settings: in_force.settings.as_ref(),
-            deadline,
-            trusted_owners: self.trusted_owners,
-            review: &review,
+        let (review, mut judgement) = match input {
+            Ok(input) => {
+                let review = match &input {
+                    Input::Body(_) => OnceLock::new(),
+                    Input::Shared(sitting) => sitting.review.clone().into(),
+                };
+                let call = Call {
+                    input,
+                    state,
+                    settings: in_force.settings.as_ref(),
+                    deadline,
+                    trusted_owners: self.trusted_owners,
+                    review: &review,
+                };
+                let judgement = match mode {
+                    Mode::Off => {
+                        Judgement::of(call.parse(&mut |_| {}).map(|_| Admitted::default()))
+                    }
+                    Mode::Enforce | Mode::Warn => self.judge(call).await,
+                };
+                (review.into_inner(), judgement)
+            }
+            Err((review, _)) if mode == Mode::Off => return Answer::off(review),
+            Err((review, failure)) => (Some(review), Judgement::Failed(failure)),
         };
-        let mut judgement = match mode {
-            Mode::Off => Judgement::of(call.parse(&mut |_| {}).map(|_| Admitted::default())),
-            Mode::Enforce | Mode::Warn => self.judge(call).await,
-        };
-        let review = review.into_inner();
 
         if let Some(review) = review
             .as_ref()
@@ -158,10 +223,7 @@ impl Route {
                 panic.message,
                 Notes::default(),
             )),
-            Err(_) => Judgement::Failed(Failure::new(format!(
-                "the handler did not finish within the timeout of {:?}",
-                deadline.timeout
-            ))),
+            Err(_) => Judgement::Failed(Failure::late(deadline)),
         }
     }
 }
@@ -199,7 +261,7 @@ impl Judgement {
             Self::Admitted(_) => Failure::new("be changed".into()),
             Self::Denied(denial, notes) => Failure::quoting(
                 "be denied".into(),
-                Status::of_denial(&review, &denial).message,
+                reply::message_of(&review, &denial),
                 notes,
             ),
             Self::Failed(failure) => failure.introduced_by("fail"),

@@ -105,7 +105,7 @@ pub(crate) async fn serve(
                 let (status, seconds) = (answer.status.as_u16(), start.elapsed().as_secs_f64());
                 // A watch that the handler started must be in place before the next change.
                 peer.let_tasks_catch_up().await;
-                send(&Report::Answered { status, seconds }, &answer.body);
+                send(&Report::Answered { status, seconds }, &answer.body());
             }
             _ => bail!("an order came out of turn"),
         }

@@ -31,6 +31,7 @@ where
     let policy = routes.policy_store();
     run(Webhooks {
         admission: routes.admission,
+        bundles: routes.bundles,
         #[cfg(feature = "conversion")]
         conversions: routes.conversions,
         definitions: routes.definitions,

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use tokio::runtime::Handle;
 
 use super::options::Options;
-use crate::admission::Route;
+use crate::admission::{Bundle, Route};
 use crate::certs::{CertificateStore, Source};
 use crate::client::lazy_client;
 #[cfg(feature = "conversion")]
@@ -21,6 +21,7 @@ use crate::server::{self, Connections, DroppedLines, Endpoints, Health, Metrics,
 /// What a project gives the server.
 pub(super) struct Webhooks {
     pub(super) admission: Vec<Route>,
+    pub(super) bundles: Vec<Bundle>,
     #[cfg(feature = "conversion")]
     pub(super) conversions: Vec<Declare>,
     pub(super) definitions: Vec<Definition>,
@@ -67,6 +68,7 @@ pub(super) async fn serve(
     }
     let endpoints = Endpoints::new(
         webhooks.admission,
+        webhooks.bundles,
         &metrics,
         options.log_decisions,
         options.registered_paths.clone().unwrap_or_default(),

@@ -75,16 +75,9 @@ impl BodyLimit {
             if bytes.len() + data.len() > largest {
                 return Err(Answer::too_large(largest));
             }
-            memory.spend(data.len()).map_err(|_| no_memory())?;
+            memory.spend(data.len()).map_err(|_| Answer::no_memory())?;
             bytes.extend_from_slice(data);
         }
         Ok((bytes, memory))
     }
-}
-
-pub(super) fn no_memory() -> Answer {
-    Answer::turned_away(
-        StatusCode::SERVICE_UNAVAILABLE,
-        "too many large requests at once".into(),
-    )
 }

@@ -8,7 +8,7 @@ use hyper::body::Incoming;
 use prometheus_client::metrics::counter::Counter;
 use tokio::time::Instant;
 
-use super::body::{self, BodyLimit};
+use super::body::BodyLimit;
 use super::connections::Activity;
 use super::decisions;
 use super::metrics::{Metrics, PathMetrics};
@@ -84,7 +84,7 @@ impl Conversions {
             }
             Err(refusal) => {
                 self.record(start, None, refusal.loggable_reason().as_deref());
-                (refusal.status, refusal.body.into())
+                (refusal.status, refusal.body().into())
             }
         }
     }
@@ -104,7 +104,7 @@ impl Conversions {
             task.await.expect("a conversion catches its panics")
         };
         answered.map_err(|unanswered| match unanswered {
-            Unanswered::NoMemory => body::no_memory(),
+            Unanswered::NoMemory => Answer::no_memory(),
             Unanswered::NotAReview(error) => Answer::turned_away(
                 StatusCode::BAD_REQUEST,
                 format!("the body is not a ConversionReview: {error}"),

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
@@ -17,18 +18,19 @@ use super::conversion::Conversions;
 use super::metrics::{Metrics, PathMetrics};
 use super::registered::RegisteredPaths;
 use super::{body, decisions};
-use crate::admission::{Answer, Decision, Route};
+use crate::admission::{Answer, Bundle, Decision, Route};
 #[cfg(feature = "conversion")]
 use crate::conversion::{self, Converter};
 use crate::handler::AnyState;
 use crate::memory;
 
 pub(crate) struct Endpoints {
-    admission: HashMap<&'static str, (Route, PathMetrics)>,
+    admission: HashMap<&'static str, (Arc<Route>, PathMetrics)>,
+    bundles: HashMap<&'static str, Bundle>,
     #[cfg(feature = "conversion")]
     conversions: Option<Conversions>,
     /// Empty until the project's `State::new` has finished.
-    state: OnceLock<Box<AnyState>>,
+    state: OnceLock<Arc<AnyState>>,
     log_decisions: bool,
     registered: RegisteredPaths,
 }
@@ -36,16 +38,18 @@ pub(crate) struct Endpoints {
 impl Endpoints {
     pub(crate) fn new(
         routes: Vec<Route>,
+        bundles: Vec<Bundle>,
         metrics: &Metrics,
         log_decisions: bool,
         registered: RegisteredPaths,
     ) -> Self {
         let with_metrics = |route: Route| {
             let metrics = metrics.for_path(route.path, &Decision::ALL.map(Decision::as_str));
-            (route.path, (route, metrics))
+            (route.path, (Arc::new(route), metrics))
         };
         Self {
             admission: routes.into_iter().map(with_metrics).collect(),
+            bundles: bundles.into_iter().map(|it| (it.path, it)).collect(),
             #[cfg(feature = "conversion")]
             conversions: None,
             state: OnceLock::new(),
@@ -71,11 +75,14 @@ impl Endpoints {
         if path == conversion::PATH && self.conversions.is_some() {
             return true;
         }
-        self.admission.contains_key(path)
+        if let Some((bundle, member)) = path.split_once('+') {
+            return (self.bundles.get(bundle)).is_some_and(|it| it.members.contains(&member));
+        }
+        self.admission.contains_key(path) || self.bundles.contains_key(path)
     }
 
     pub(crate) fn set_state(&self, state: Box<AnyState>) {
-        self.state.get_or_init(|| state);
+        self.state.get_or_init(|| state.into());
     }
 
     pub(super) async fn respond(
@@ -93,19 +100,62 @@ impl Endpoints {
         }
         let moved = || self.admission.get(self.registered.resolve(path));
         let Some((route, metrics)) = self.admission.get(path).or_else(moved) else {
+            if let Some(bundle) = self.bundles.get(self.registered.resolve(path)) {
+                // Boxed, so that a lone webhook's future is no larger for it.
+                return Box::pin(self.respond_for(bundle, request, start, activity)).await;
+            }
             tracing::debug!(path, "no webhook has this path");
             let answer = Answer::unknown_path(path);
-            return json_response(answer.status, answer.body);
+            return json_response(answer.status, answer.body());
         };
         let _in_flight = metrics.in_flight();
         let (Ok(answer) | Err(answer)) = self.admit(route, request, start, activity).await;
-        let latency = start.elapsed();
+        let body = answer.body();
+        self.record(route, metrics, &answer, start.elapsed());
+        json_response(answer.status, body)
+    }
+
+    /// A bundle has no metrics or log lines of its own. Each member has those that it has alone.
+    async fn respond_for(
+        &self,
+        bundle: &Bundle,
+        request: Request<Incoming>,
+        start: Instant,
+        activity: &Activity,
+    ) -> Response<Full<Bytes>> {
+        let members: Vec<_> = (bundle.members.iter().map(|path| &self.admission[path])).collect();
+        let _in_flight: Vec<_> = (members.iter().map(|(_, metrics)| metrics.in_flight())).collect();
+        let asking = async {
+            let (body, _memory, deadline) = body::ADMISSION.read_post(request, start).await?;
+            let routes: Vec<_> = members.iter().map(|(route, _)| route).collect();
+            let state = self.state.get().ok_or_else(still_starting)?;
+            let asking = pin!(bundle.ask(&routes, body, deadline, state));
+            activity.while_busy(asking).await
+        };
+        let answer = match asking.await {
+            Ok(parts) => {
+                for part in &parts {
+                    let (route, metrics) = &self.admission[part.route.path];
+                    self.record(route, metrics, &part.answer, part.latency);
+                }
+                bundle.combine(&parts)
+            }
+            Err(answer) => {
+                for (route, metrics) in members {
+                    self.record(route, metrics, &answer, start.elapsed());
+                }
+                answer
+            }
+        };
+        json_response(answer.status, answer.body())
+    }
+
+    fn record(&self, route: &Route, metrics: &PathMetrics, answer: &Answer, latency: Duration) {
         metrics.record(answer.outcome.as_str(), latency);
         if let Some(review) = &answer.review {
             metrics.record_decision(answer.outcome.as_str(), &review.kind.kind, review.operation);
         }
-        decisions::log(route.path, &answer, latency, self.log_decisions);
-        json_response(answer.status, answer.body)
+        decisions::log(route.path, answer, latency, self.log_decisions);
     }
 
     async fn admit(
@@ -116,26 +166,18 @@ impl Endpoints {
         activity: &Activity,
     ) -> Result<Answer, Answer> {
         let (body, _memory, deadline) = body::ADMISSION.read_post(request, start).await?;
-        let starting = || {
-            Answer::turned_away(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "the server is still starting".into(),
-            )
-        };
-        let state = self.state.get().ok_or_else(starting)?;
+        let state = self.state.get().ok_or_else(still_starting)?;
         let answering = pin!(route.answer(body, deadline, state));
         let (answer, was_crowded_out) = activity
             .while_busy(memory::noting_crowding(answering))
             .await;
-        // A webhook that only warns has admitted the object as not checked, and must not block it.
-        let is_excused = answer.outcome == Decision::Failed && answer.status.is_success();
-        if was_crowded_out && !is_excused {
-            let mut retry = body::no_memory();
-            retry.review = answer.review;
-            return Err(retry);
-        }
-        Ok(answer)
+        Ok(answer.unless_crowded_out(was_crowded_out))
     }
+}
+
+fn still_starting() -> Answer {
+    let reason = "the server is still starting".into();
+    Answer::turned_away(StatusCode::SERVICE_UNAVAILABLE, reason)
 }
 
 fn json_response(status: StatusCode, body: impl Into<Bytes>) -> Response<Full<Bytes>> {

@@ -11,7 +11,8 @@ pub(crate) struct RegisteredPaths(HashMap<String, String>);
 impl FromStr for RegisteredPaths {
     type Err = Infallible;
 
-    /// Reads paths with spaces between them. `/old=/new` stands for one that is about to change.
+    /// Reads paths with spaces between them. `/old=/new` stands for one that is about to change,
+    /// and `/bundle+/member` for a handler that must be in a bundle.
     fn from_str(text: &str) -> Result<Self, Infallible> {
         let pair = |entry: &str| {
             let (called, answering) = entry.split_once('=').unwrap_or((entry, entry));

@@ -53,7 +53,7 @@ impl Outcome {
     }
 
     fn read(answer: &Answer, missing: Vec<String>) -> anyhow::Result<Self> {
-        let reply: Value = serde_json::from_slice(&answer.body)?;
+        let reply: Value = serde_json::from_slice(&answer.body())?;
         let response = match reply.get("response") {
             Some(response) => Response::deserialize(response)?,
             None => Response {

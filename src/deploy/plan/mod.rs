@@ -3,6 +3,7 @@
 //! During a rollout, old and new replicas both take calls. So whatever the new ones cannot answer
 //! is withdrawn before it, and whatever the old ones cannot answer is added after it.
 
+mod bundles;
 mod crds;
 mod webhooks;
 
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 pub use webhooks::unregister;
 
 use super::installed::Installed;
-use super::objects::{PATHS_VARIABLE, Reference, Server, items, path_of};
+use super::objects::{PATHS_VARIABLE, Reference, Server, items, members_of, path_of};
 use super::release::{GUARD_LABEL, Release};
 use super::step::{Action, Step};
 use crate::input::text;
@@ -82,6 +83,16 @@ fn with_paths(release: &Release, installed: &Installed, aliases: &[String]) -> S
     let mut paths: BTreeSet<_> = callers
         .map(|(_, config)| path_of(config).to_owned())
         .collect();
+    for configuration in &release.configurations {
+        let webhooks = items(&configuration["webhooks"]).iter();
+        for webhook in webhooks.filter(|it| server.answers(&it["clientConfig"])) {
+            let (bundle, members) = (
+                path_of(&webhook["clientConfig"]),
+                members_of(configuration, webhook),
+            );
+            paths.extend(members.iter().map(|it| format!("{bundle}+{}", it.path)));
+        }
+    }
     let running = (installed.deployment.as_ref()).and_then(|it| Server::new(it, "", &[]));
     let told = running.as_ref().and_then(|it| it.variable(PATHS_VARIABLE));
     let (old_aliases, old_paths): (BTreeSet<_>, BTreeSet<_>) = (told

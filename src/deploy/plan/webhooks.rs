@@ -6,8 +6,9 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::Transition;
+use super::bundles::{STAND_IN, taken_apart};
 use crate::deploy::installed::Installed;
-use crate::deploy::objects::{Reference, items, path_of};
+use crate::deploy::objects::{Reference, items, members_of, path_of};
 use crate::deploy::release::Release;
 use crate::deploy::step::{Action, PatchKind, Step};
 use crate::input::text;
@@ -72,6 +73,38 @@ fn narrowed(old: &Value, successor: &Value) -> Vec<Value> {
     items(&old["rules"]).iter().filter_map(narrow).collect()
 }
 
+/// A handler of the new server, and the webhook through which it will be called.
+struct Handler<'a> {
+    /// That of its configuration.
+    kind: &'a Value,
+    name: String,
+    path: String,
+    webhook: &'a Value,
+}
+
+fn handlers(release: &Release) -> Vec<Handler<'_>> {
+    let mut handlers = Vec::new();
+    for configuration in &release.configurations {
+        let webhooks = entries(configuration).iter();
+        for webhook in webhooks.filter(|it| release.server.answers(&it["clientConfig"])) {
+            let members = members_of(configuration, webhook);
+            let alone =
+                (members.is_empty()).then(|| (text(&webhook["name"]).into(), path(webhook).into()));
+            let all = members
+                .into_iter()
+                .map(|it| (it.name, it.path))
+                .chain(alone);
+            handlers.extend(all.map(|(name, path)| Handler {
+                kind: &configuration["kind"],
+                name,
+                path,
+                webhook,
+            }));
+        }
+    }
+    handlers
+}
+
 /// The steps, and `/old=/new` for each path that changes.
 pub(super) fn transition(
     release: &Release,
@@ -94,7 +127,25 @@ pub(super) fn transition(
     let mut staged = release.configurations.clone();
     let mut last = Vec::new();
 
-    for live in &installed.configurations {
+    let handlers = handlers(release);
+    let handler = |live: &Value, name: &str, path: &str| {
+        let alike = || handlers.iter().filter(|it| *it.kind == live["kind"]);
+        (alike().find(|it| it.path == path)).or_else(|| alike().find(|it| it.name == name))
+    };
+    let mut configurations = installed.configurations.clone();
+    for live in &mut configurations {
+        let apart = taken_apart(live, |bundle, name, at| {
+            handler(live, name, at).is_some_and(|it| path(it.webhook) != path(bundle))
+        });
+        let added = apart.iter().filter(|it| !entries(live).contains(it));
+        let removed = entries(live).iter().filter(|it| !apart.contains(it));
+        let changes = added.cloned().chain(removed.map(deletion)).collect();
+        live["webhooks"] = apart.into();
+        let purpose = "Take apart each bundle that a handler leaves, changing";
+        transition.before.extend(patch(purpose, live, changes));
+    }
+
+    for live in &configurations {
         let (mut early, mut renamed) = (Vec::new(), Vec::new());
         for old in entries(live) {
             let namesake = by_name.get(&(&live["kind"], &old["name"]));
@@ -113,8 +164,18 @@ pub(super) fn transition(
                 }
                 (Some(successor), _) | (None, Some(successor)) => successor,
                 (None, None) => {
-                    early.push(deletion(old));
-                    continue;
+                    let name = text(&old["name"]).trim_start_matches(STAND_IN);
+                    let Some(moved) = handler(live, name, path(old)).filter(|_| is_ours(&old))
+                    else {
+                        early.push(deletion(old));
+                        continue;
+                    };
+                    if moved.path != path(old) {
+                        aliases.push(format!("{}={}", path(old), moved.path));
+                    }
+                    // An old replica may serve the bundle that it joins, but without it.
+                    transition.is_news_to_old_replicas = true;
+                    moved.webhook
                 }
             };
             let rules = narrowed(old, successor);
@@ -154,7 +215,7 @@ pub(super) fn transition(
 
     // Until a new webhook has its `caBundle` every call fails, so until then it must fail open.
     for configuration in &mut staged {
-        let live = Reference::of(configuration).find(&installed.configurations);
+        let live = Reference::of(configuration).find(&configurations);
         let live: HashMap<_, _> = live
             .into_iter()
             .flat_map(entries)
@@ -222,6 +283,17 @@ pub fn unregister(
         "this project has no webhook registered in this cluster; check --context"
     );
     let [(configuration, webhook)] = found[..] else {
+        let is_named = |whole: &str| whole == name || whole.split('.').next() == Some(name);
+        let has_it = |(it, webhook): &(&Value, &Value)| {
+            members_of(it, webhook).iter().any(|it| is_named(&it.name))
+        };
+        if let Some((_, bundle)) = all().find(has_it) {
+            bail!(
+                "{name} is registered as part of the bundle {}; unregister that whole bundle, or \
+                 give {name} `mode: off` in the policy file",
+                first_part(bundle)
+            );
+        }
         ensure!(
             !found.is_empty(),
             "no webhook {name} is registered; {}",

@@ -240,10 +240,11 @@ fn certificates(server: &Server, callers: &[Value], secret: &Value) -> Vec<Check
 /// `kb-rs deploy` tells replicas their paths, and they are ready only if they serve them all. Of
 /// replicas that were installed in another way, only the project's source tells.
 fn registration(server: &Server, callers: &[Value], blueprint: Option<&Blueprint>) -> Vec<Check> {
+    let webhooks = blueprint.map(Blueprint::registered).unwrap_or_default();
     let (served, by): (BTreeSet<_>, _) = match (server.variable(PATHS_VARIABLE), blueprint) {
         (Some(paths), _) => (paths.split_whitespace().collect(), "the replicas"),
         (None, Some(blueprint)) => {
-            let paths = blueprint.registrations.iter().map(|it| it.path.as_str());
+            let paths = webhooks.iter().map(|it| it.path.as_str());
             let conversion = (!blueprint.conversions.is_empty()).then_some(CONVERSION_PATH);
             (paths.chain(conversion).collect(), "this project's source")
         }
@@ -278,7 +279,7 @@ fn registration(server: &Server, callers: &[Value], blueprint: Option<&Blueprint
     }
     for path in served
         .difference(&registered)
-        .filter(|it| !it.contains('='))
+        .filter(|it| !it.contains(['=', '+']))
     {
         let finding = format!("{path} is served by {by} but not registered, so it is never called");
         checks.push(Check::problem("webhooks", finding, "deploy again"));

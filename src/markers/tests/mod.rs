@@ -1,5 +1,6 @@
 //! Markers: where they are found, what they mean, and what is said of bad ones.
 
+mod bundles;
 mod damage;
 mod errors;
 mod finding;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::model::blueprint::{Blueprint, Registration};
-use crate::model::names::WebhookPath;
+use crate::model::names::{Label, WebhookPath};
 use crate::model::rule::Operation;
 use crate::model::settings::Settings;
 use crate::model::stub::{Identity, Stub, Subject};
@@ -22,6 +22,8 @@ pub struct HandlerChoices {
     pub failure_policy: Option<FailurePolicy>,
     /// What a denial does.
     pub enforcement: Option<Enforcement>,
+    /// The bundle that it joins.
+    pub bundle: Option<Label>,
     /// Whether a new stub replaces the user's code.
     pub force: bool,
 }
@@ -44,6 +46,7 @@ impl HandlerChoices {
             rules: identity.rules(&self.verbs)?,
             failure_policy: identity.failure_policy(self.failure_policy)?,
             enforcement: self.enforcement.unwrap_or(Enforcement::Deny),
+            bundle: self.bundle.clone(),
             identity: identity.clone(),
         };
         let existing: Vec<_> = before
@@ -115,6 +118,10 @@ impl HandlerChoices {
             Some("another path")
         } else if self.enforcement.is_some() && stub.enforcement != first.enforcement {
             Some("another enforcement")
+        } else if self.bundle.is_some() && first.bundle.is_none() {
+            Some("no `+kb-rs:bundle`")
+        } else if (self.bundle.iter().zip(&first.bundle)).any(|(label, it)| it.label != *label) {
+            Some("another bundle")
         } else if self.failure_policy.is_some()
             && first.enforcement == Enforcement::Deny
             && self.failure_policy != first.webhook.failure_policy

@@ -188,13 +188,11 @@ fn by_helm(cluster: &Cluster, project: &Project) {
 /// The cluster follows `policy`, and `try` agrees with it.
 fn assert_applied(cluster: &Cluster, project: &Project, policy: &str) {
     let is_staging = policy == STAGING;
-    for webhook in cluster.registered() {
-        let is_relaxed = !is_staging && text(&webhook["name"]).contains("-images.");
-        assert_eq!(
-            webhook["failurePolicy"] == "Ignore",
-            is_relaxed,
-            "{webhook}"
-        );
+    // Production relaxes the rule on images, but its bundle has another rule to enforce.
+    let registered = cluster.registered();
+    assert_eq!(registered.len(), 3);
+    for webhook in registered {
+        assert_eq!(webhook["failurePolicy"], "Fail", "{webhook}");
     }
     // Each Pod, what is said of it, and whether production admits it.
     let cases = [

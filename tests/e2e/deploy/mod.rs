@@ -1,5 +1,6 @@
 //! Manifests, the chart and the image, and installing them.
 
+mod bundles;
 mod cert_manager;
 mod certificates;
 mod chart;

@@ -32,7 +32,7 @@ where
     let Some(workload) = Workload::of(&creation).map_err(unjudged)? else {
         return Ok(Vec::new());
     };
-    let template = workload.decode().map_err(unjudged)?;
+    let template = workload.decode().map(Box::new).map_err(unjudged)?;
     let request = Request::new(creation.clone(), workload.location).against(Baseline::Everything);
     // Only what `deny_new_violations` finds is inherited, whatever else the handler says.
     match handler.call(&template.value, &request, state).await {

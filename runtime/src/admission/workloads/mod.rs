@@ -6,6 +6,8 @@ mod inherited;
 mod owners;
 mod workload;
 
+use std::sync::Arc;
+
 pub(super) use self::owners::Owners;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use tokio::time::{Instant, timeout};
@@ -37,7 +39,7 @@ where
     if leave_alone || workload.is_controlled_replica_set()? {
         return Ok(Admitted::default());
     }
-    let mut template = workload.decode()?;
+    let mut template = Box::new(workload.decode()?);
     let ruling = edit(
         handler,
         &mut template.value,
@@ -57,6 +59,7 @@ where
 {
     let (state, client) = (call.state(), call.client());
     let (deadline, trusted_owners) = (call.deadline, call.trusted_owners);
+    let sitting = call.sitting();
     let review = call.parse(&mut |_| {})?;
     // A controller's revision copies a template that has been admitted.
     if review.is_kind("apps", "ControllerRevision") && is_from_controller(review) {
@@ -69,7 +72,10 @@ where
     if change == TemplateChange::Nothing {
         return Ok(Admitted::default());
     }
-    let template = workload.decode()?;
+    let template = match sitting {
+        Some(sitting) => sitting.decoded(workload.location, || workload.decode())?,
+        None => Arc::new(workload.decode()?),
+    };
     let request = Request::new(review.clone(), workload.location);
     let mut verdict = handler.call(&template.value, &request, state).await;
 

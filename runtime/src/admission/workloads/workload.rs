@@ -67,9 +67,9 @@ impl<'a> Workload<'a> {
         }))
     }
 
-    pub(super) fn decode(&self) -> Result<Box<Decoded<PodTemplateSpec>>, Refusal> {
+    pub(super) fn decode(&self) -> Result<Decoded<PodTemplateSpec>, Refusal> {
         let locate = |error: DecodeError| unreadable(self.review, error.under(self.location));
-        self.template.decode().map(Box::new).map_err(locate)
+        self.template.decode().map_err(locate)
     }
 
     pub(super) fn has_immutable_template(&self) -> bool {

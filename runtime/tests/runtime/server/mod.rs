@@ -1,6 +1,7 @@
 //! The server as a process, over loopback.
 
 mod blocking;
+mod bundles;
 mod certificates;
 mod cluster;
 mod connections;

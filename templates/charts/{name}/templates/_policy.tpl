@@ -13,11 +13,9 @@
 {{- define "kb.pathOf" -}}
 {{- $name := last . | toString -}}
 {{- $paths := list -}}
-{{- range (first .).configurations -}}
-{{- range .webhooks -}}
+{{- range (first .).handlers -}}
 {{- if has $name (list .name (splitList "." .name | first)) -}}
-{{- $paths = append $paths .clientConfig.service.path | uniq -}}
-{{- end -}}
+{{- $paths = append $paths .path | uniq -}}
 {{- end -}}
 {{- end -}}
 {{- if ne (len $paths) 1 -}}
@@ -48,11 +46,9 @@
 {{- $_ := include "kb.pathOf" (list $generated .webhook) -}}
 {{- end -}}
 {{- $mutators := list -}}
-{{- range $generated.configurations -}}
-{{- if eq .kind "MutatingWebhookConfiguration" -}}
-{{- range .webhooks -}}
-{{- $mutators = append $mutators .clientConfig.service.path -}}
-{{- end -}}
+{{- range $generated.handlers -}}
+{{- if .mutates -}}
+{{- $mutators = append $mutators .path -}}
 {{- end -}}
 {{- end -}}
 {{- $relaxed := list -}}
@@ -69,6 +65,18 @@
 {{- fail (printf "policy: %s is not a mode of %s; write one of %s" $mode $name (join ", " $modes)) -}}
 {{- else if ne $mode "enforce" -}}
 {{- $relaxed = append $relaxed $path -}}
+{{- end -}}
+{{- end -}}
+{{- /* A bundle fails open only if all its members do. */ -}}
+{{- $closed := list -}}
+{{- range $generated.handlers -}}
+{{- if and .bundle (not .failsOpen) (not (has .path $relaxed)) -}}
+{{- $closed = append $closed .bundle.path -}}
+{{- end -}}
+{{- end -}}
+{{- range $generated.handlers -}}
+{{- if and .bundle (not (has .bundle.path $closed)) -}}
+{{- $relaxed = append $relaxed .bundle.path -}}
 {{- end -}}
 {{- end -}}
 {{- toJson $relaxed -}}

@@ -7,6 +7,14 @@
 {{- $systemLabels := dig "metadata" "labels" dict (lookup "v1" "Namespace" "" "kube-system") }}
 {{- $aksEnforces := and (eq (get $systemLabels "kubernetes.azure.com/managedby") "aks") (ne (get $annotations "admissions.enforcer/disabled") "true") }}
 
+{{- range $generated.handlers }}
+{{- if and .bundle (hasKey $overrides .name) }}
+{{- fail (printf "%s is registered as part of the bundle %s; set the value for that bundle, or set this handler's mode in the policy" .name .bundle.name) }}
+{{- else if and .bundle (hasKey (default dict (get $overrides .bundle.name)) "failurePolicy") }}
+{{- fail (printf "the server applies the failurePolicy of the bundle %s itself, so a value cannot change it; change it in the markers" .bundle.name) }}
+{{- end }}
+{{- end }}
+
 {{- /* When one configuration for each webhook replaces the shared two, their CA is trusted from the start. */}}
 {{- $bundles := dict }}
 {{- if $byCertManager }}

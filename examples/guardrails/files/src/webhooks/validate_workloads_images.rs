@@ -10,6 +10,7 @@ use crate::state::State;
 // +kubebuilder:webhook:path=/validate-workloads-images,mutating=false,failurePolicy=fail,sideEffects=None,groups=apps,resources=daemonsets;deployments;replicasets;statefulsets,verbs=create;update,versions=v1,name=validate-workloads-images.guardrails.example.com,admissionReviewVersions=v1
 // +kubebuilder:webhook:path=/validate-workloads-images,mutating=false,failurePolicy=fail,sideEffects=None,groups=batch,resources=cronjobs;jobs,verbs=create;update,versions=v1,name=validate-workloads-images.guardrails.example.com,admissionReviewVersions=v1
 // +kb-rs:workloads
+// +kb-rs:bundle=workloads
 pub async fn validate(
     template: &PodTemplateSpec,
     request: &Request<PodTemplateSpec>,

@@ -1,0 +1,184 @@
+//! Bundles behind a real API server: moving in and out under traffic, and `try` giving its answers.
+
+use kb_rs::input::text;
+use serde_json::{Value, json};
+
+use super::releases::under_traffic;
+use crate::support::{Cluster, Project, assert_contains, documents, find, items, pod};
+
+const MARKER: &str = "// +kb-rs:bundle=pods\n";
+const BUNDLE: &str = "validate-bundle-pods.bundled.example.com";
+
+/// Each handler's module, and its rule.
+const RULES: [(&str, &str); 5] = [
+    (
+        "mutate_core_v1_pod_a",
+        r#"let containers = &mut pod.spec.get_or_insert_default().containers;
+        if containers.len() == 1 {
+            containers.push(serde_json::from_str("{\"name\": \"side\", \"image\": \"side:1\"}")?);
+        }"#,
+    ),
+    (
+        "mutate_core_v1_pod_b",
+        r#"assert!(pod.name_any() != "shaky", "it shakes");"#,
+    ),
+    (
+        "mutate_core_v1_pod_c",
+        r#"let last = pod.spec.as_ref().and_then(|it| it.containers.last()).context("none")?;
+        let saw = format!("{}.{}", last.name, last.image_pull_policy.as_deref().unwrap_or("unset"));
+        pod.labels_mut().insert("saw".into(), saw);"#,
+    ),
+    (
+        "validate_core_v1_pod_a",
+        r#"if pod.name_any() == "worst" {
+            return Err(deny_fields([FieldError::invalid("metadata.name", "is the worst")]));
+        }"#,
+    ),
+    (
+        "validate_core_v1_pod_b",
+        r#"if ["bad", "worst"].contains(&&*pod.name_any()) {
+            return Err(deny_fields([FieldError::invalid("spec", "no bad Pods")]));
+        }"#,
+    ),
+];
+
+#[test]
+fn handlers_move_into_a_bundle_and_out_with_no_call_dropped() {
+    needs_cluster!();
+    let project = Project::init("bundled", "");
+    for name in ["a", "b", "c"] {
+        let create = format!("kb-rs create webhook --kind Pod --name {name}");
+        project.ok(&format!("{create} --defaulting --failure-policy ignore"));
+        if name != "c" {
+            project.ok(&format!("{create} --programmatic-validation"));
+        }
+    }
+    for (module, rule) in RULES {
+        project.write_rule(module, rule);
+    }
+    assert_contains(&project.ok("kb-rs list"), "These 3 handlers match the same");
+    let cluster = Cluster::start();
+    let names = || Vec::from_iter(cluster.registered().iter().map(|it| it["name"].clone()));
+    let deploy = |tag: &str| {
+        project.ok("kb-rs generate");
+        cluster.load_image(&project, tag);
+        let line = format!("kb-rs deploy --image bundled:{tag}");
+        let bad = pod("bad", "app:1");
+        under_traffic(
+            &cluster,
+            (tag != "1").then_some((&bad, "no bad Pods")),
+            || {
+                cluster.run_in(&project, &line).ok();
+                cluster.api().wait_for_admission().unwrap();
+            },
+        );
+    };
+    deploy("1");
+    assert_patched(&cluster, &project, "side.IfNotPresent");
+
+    for (module, _) in RULES {
+        let file = format!("src/webhooks/{module}.rs");
+        project.replace(&file, "#[allow(", &format!("{MARKER}#[allow("));
+    }
+    deploy("2");
+    assert_eq!(names(), ["mutate-bundle-pods.bundled.example.com", BUNDLE]);
+    let listed = project.ok("kb-rs list");
+    assert_contains(&listed, &format!("pods, registered as {BUNDLE}"));
+    assert!(!listed.contains("match the same"), "{listed}");
+    // Inside a bundle, nothing gives the new container its defaults.
+    assert_patched(&cluster, &project, "side.unset");
+    assert_denied_twice(&cluster, &project);
+    let run = |line: &str| cluster.run_in(&project, line);
+    assert_contains(&run("kb-rs status").stdout, "2 paths registered");
+    run("kb-rs undeploy --webhook validate--v1-pod-b")
+        .fails("part of the bundle validate-bundle-pods");
+    project.write(
+        "open/kustomization.yaml",
+        "resources: [../config/default]\npatches:\n- target: {kind: ValidatingWebhookConfiguration}\n  \
+         patch: '[{\"op\": \"add\", \"path\": \"/webhooks/0/failurePolicy\", \"value\": \"Ignore\"}]'\n",
+    );
+    run("kb-rs deploy --config open").fails("an overlay cannot change it");
+
+    project.replace("src/webhooks/validate_core_v1_pod_b.rs", MARKER, "");
+    deploy("3");
+    assert_eq!(
+        names()[1..],
+        [BUNDLE, "validate--v1-pod-b.bundled.example.com"]
+    );
+}
+
+/// What `try` says of `object`, and the outcome of each handler in it.
+fn tried(project: &Project, object: &Value) -> (Value, Vec<Value>) {
+    project.write("pod.json", object.to_string());
+    let report = project.run("kb-rs try -o json -f pod.json").stdout;
+    let item = documents(&report)[0]["objects"][0].clone();
+    let outcomes = items(&item["webhooks"])
+        .iter()
+        .map(|it| it["outcome"].clone());
+    let outcomes = outcomes.collect();
+    (item, outcomes)
+}
+
+/// The second mutator fails, and the third says what it `saw` of the first one's work.
+fn assert_patched(cluster: &Cluster, project: &Project, saw: &str) {
+    let shaky = pod("shaky", "app:1");
+    let path = "/api/v1/namespaces/default/pods?dryRun=All";
+    let stored = cluster
+        .api()
+        .post(path, &shaky)
+        .unwrap()
+        .into_body()
+        .unwrap();
+    let (item, outcomes) = tried(project, &shaky);
+    assert_eq!(
+        outcomes,
+        ["patched", "ignored", "patched", "allowed", "allowed"]
+    );
+    for object in [&stored, &item["object"]] {
+        assert_eq!(object["metadata"]["labels"], json!({"saw": saw}));
+        assert_eq!(object["spec"]["containers"][1]["name"], "side");
+    }
+}
+
+fn assert_denied_twice(cluster: &Cluster, project: &Project) {
+    let worst = pod("worst", "app:1");
+    let shown = cluster.feed("create", &worst).exits(1).stderr;
+    let (item, outcomes) = tried(project, &worst);
+    assert_eq!(outcomes[3..], ["denied", "denied"]);
+    for part in &items(&item["webhooks"])[3..] {
+        let line = format!("* {} [{}]", text(&part["reasons"][0]), text(&part["name"]));
+        assert_contains(&shown, &line);
+    }
+}
+
+#[test]
+fn the_chart_relaxes_a_bundle_only_with_all_its_members() {
+    needs!("helm");
+    let project = Project::init("bundled", "--helm");
+    let create = "kb-rs create webhook --kind Pod --bundle pods --name";
+    project.ok(&format!("{create} a"));
+    project.ok(&format!("{create} b"));
+    project.ok(&format!(
+        "{create} c --programmatic-validation --enforcement warn"
+    ));
+    project.refuses(&format!("{create} d --verbs update"), "differ in `verbs`");
+    let render = |values: Value| {
+        project.write("values.json", values.to_string());
+        project.run("helm template one charts/bundled -f values.json")
+    };
+    let failure_policies = |modes: Value| {
+        let objects = documents(&render(json!({"policy": {"webhooks": modes}})).ok());
+        let webhooks = &find(&objects, "ValidatingWebhookConfiguration", "")["webhooks"];
+        Vec::from_iter(items(webhooks).iter().map(|it| it["failurePolicy"].clone()))
+    };
+    let mut modes = json!({"validate--v1-pod-a": {"mode": "warn"}});
+    assert_eq!(failure_policies(modes.clone()), ["Fail"]);
+    modes["validate--v1-pod-b"] = json!({"mode": "off"});
+    assert_eq!(failure_policies(modes), ["Ignore"]);
+
+    render(json!({"webhooks": {"validate--v1-pod-a.bundled.example.com": {"enabled": false}}}))
+        .fails("is registered as part of the bundle");
+    render(json!({"webhooks": {BUNDLE: {"failurePolicy": "Ignore"}}}))
+        .fails("a value cannot change it");
+    render(json!({"webhooks": {BUNDLE: {"timeoutSeconds": 3}}})).ok();
+}
