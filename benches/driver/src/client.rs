@@ -29,10 +29,19 @@ pub fn request(path: &str, body: &[u8]) -> Vec<u8> {
 
 impl Connection {
     pub fn open(address: SocketAddr, client: Arc<ClientConfig>) -> Result<Self> {
+        Self::open_to("localhost", address, client)
+    }
+
+    /// `host` is the name in the server's certificate.
+    pub fn open_to(
+        host: &'static str,
+        address: SocketAddr,
+        client: Arc<ClientConfig>,
+    ) -> Result<Self> {
         let mut tcp = TcpStream::connect(address)?;
         tcp.set_nodelay(true)?;
         tcp.set_read_timeout(Some(Duration::from_secs(60)))?;
-        let mut tls = ClientConnection::new(client, "localhost".try_into()?)?;
+        let mut tls = ClientConnection::new(client, host.try_into()?)?;
         tls.complete_io(&mut tcp)?;
         Ok(Self {
             stream: BufReader::new(StreamOwned::new(tls, tcp)),
@@ -41,11 +50,22 @@ impl Connection {
         })
     }
 
-    /// Sends a [`request`] and returns the body of its reply, which must have status 200.
+    /// Sends a [`request`] and returns the body of its reply, which must be a success.
     pub fn call(&mut self, request: &[u8]) -> Result<&[u8]> {
+        let (succeeded, body) = self.exchange(request)?;
+        ensure!(
+            succeeded,
+            "a call failed: {}",
+            String::from_utf8_lossy(body)
+        );
+        Ok(body)
+    }
+
+    /// Sends a request, and returns whether it succeeded and the body of its reply.
+    pub fn exchange(&mut self, request: &[u8]) -> Result<(bool, &[u8])> {
         self.stream.get_mut().write_all(request)?;
         self.stream.get_mut().flush()?;
-        let succeeded = self.read_line()?.starts_with("http/1.1 200");
+        let succeeded = self.read_line()?.starts_with("http/1.1 20");
         let mut length = None;
         while !self.read_line()?.is_empty() {
             if let Some(value) = self.line.strip_prefix("content-length:") {
@@ -57,12 +77,7 @@ impl Connection {
             Some(length) => self.read_body(length)?,
             None => self.read_chunks()?,
         }
-        ensure!(
-            succeeded,
-            "a call failed: {}",
-            String::from_utf8_lossy(&self.body)
-        );
-        Ok(&self.body)
+        Ok((succeeded, &self.body))
     }
 
     fn read_chunks(&mut self) -> Result<()> {

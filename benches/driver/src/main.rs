@@ -1,5 +1,6 @@
 //! Measures kb-rs beside its peers and prints Markdown tables. Progress goes to standard error.
 
+mod api_server;
 mod case;
 mod chart;
 mod client;

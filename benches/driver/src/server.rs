@@ -8,8 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use procfs::process::Process;
 use rustls::{ClientConfig, RootCertStore};
+use serde_json::{Value, json};
 
 use crate::client::Connection;
 use crate::workshop::Workshop;
@@ -38,6 +40,7 @@ pub struct Server {
     process: Child,
     address: SocketAddr,
     client: Arc<ClientConfig>,
+    certificate: Vec<u8>,
 }
 
 impl Server {
@@ -69,6 +72,7 @@ impl Server {
             process: command.arg(&folder).spawn()?,
             address,
             client,
+            certificate: fs::read(folder.join("tls.crt"))?,
         };
         for _ in 0..100 {
             std::thread::sleep(Duration::from_millis(100));
@@ -85,6 +89,12 @@ impl Server {
 
     pub fn connect(&self) -> Result<Connection> {
         Connection::open(self.address, Arc::clone(&self.client))
+    }
+
+    /// A webhook's `clientConfig` for `path` on this server.
+    pub fn client_config(&self, path: &str) -> Value {
+        let url = format!("https://localhost:{}{path}", self.address.port());
+        json!({"url": url, "caBundle": BASE64_STANDARD.encode(&self.certificate)})
     }
 
     /// User and system time of all its threads.
