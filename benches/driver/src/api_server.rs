@@ -3,16 +3,16 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use serde_json::Value;
 
 use crate::client::Connection;
 use crate::scaffold::Scaffold;
+use crate::server::client_trusting;
 
 /// It has the scaffold's webhooks registered, and ends when this is dropped.
 pub struct ApiServer {
@@ -43,11 +43,9 @@ impl ApiServer {
         for certificate in CertificateDer::pem_file_iter(field("certificate-authority")?)? {
             roots.add(certificate?)?;
         }
-        let client = ClientConfig::builder().with_root_certificates(roots);
         let address = field("server")?.trim_start_matches("https://").parse()?;
-        let client = Arc::new(client.with_no_client_auth());
         Ok(Self {
-            connection: Connection::open_to("127.0.0.1", address, client)?,
+            connection: Connection::open_to("127.0.0.1", address, client_trusting(roots)?)?,
             token: field("token")?.to_owned(),
             _session: session,
         })

@@ -129,7 +129,10 @@ fn issue_certificate(folder: &Path) -> Result<Arc<ClientConfig>> {
     fs::write(folder.join("tls.key"), issued.signing_key.serialize_pem())?;
     let mut roots = RootCertStore::empty();
     roots.add(issued.cert.der().clone())?;
+    client_trusting(roots)
+}
 
+pub fn client_trusting(roots: RootCertStore) -> Result<Arc<ClientConfig>> {
     #[allow(
         deprecated,
         reason = "the provider that kb-rs and the kube-rs peer use"
