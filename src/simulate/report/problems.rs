@@ -1,8 +1,10 @@
 //! One finding as things to mend, each at its line.
 
+use serde_json::Value;
+
 use super::ci::{Case, Level, Problem};
 use crate::input::Place;
-use crate::simulate::decision::{Decision, Finding, Ruling};
+use crate::simulate::decision::{Decision, Edit, Finding, Ruling};
 
 impl Finding<'_> {
     /// The line of the field that a `reason` of `decision` starts with, as far as the manifest has it.
@@ -21,8 +23,48 @@ impl Finding<'_> {
         };
         let reason = reason.strip_prefix("would be denied: ").unwrap_or(reason);
         let field = reason.split_once(": ").map_or("", |(field, _)| field);
-        object.place(&format!("{within}{field}"))
+        let field = format!("{within}{}", before_mutators(decision, field));
+        if std::ptr::eq(decision, &self.decision) {
+            object.place(&field)
+        } else {
+            object.place(&before_mutators(&self.decision, &field))
+        }
     }
+}
+
+/// Where `field` was before the mutators of `decision` ran.
+fn before_mutators(decision: &Decision, field: &str) -> String {
+    let edits = decision.calls.iter().flat_map(|call| &call.edit);
+    edits.rfold(field.into(), |field, edit| before_edit(edit, &field))
+}
+
+/// An injected sidecar moves the other containers. For an item that `edit` added, this is its list.
+fn before_edit(edit: &Edit, field: &str) -> String {
+    let (mut before, mut after) = (&edit.before, &edit.after);
+    let (mut found, mut rest) = (String::new(), field);
+    while let Some((keys, tail)) = rest.split_once('[')
+        && let Some((index, tail)) = tail.split_once(']')
+        && let Ok(index) = index.parse::<usize>()
+    {
+        for key in keys.split('.').filter(|key| !key.is_empty()) {
+            (before, after) = (&before[key], &after[key]);
+        }
+        found += keys;
+        if before == after {
+            return found + &rest[keys.len()..];
+        }
+        let [old, new] = [before, after].map(|it| it.as_array().map_or(&[][..], Vec::as_slice));
+        let item = &after[index];
+        let is_same =
+            |it: &Value| it == item || it["name"].is_string() && it["name"] == item["name"];
+        let is_in_place = old.len() == new.len() && item["name"].is_null();
+        let Some(moved) = (old.iter().position(is_same)).or(is_in_place.then_some(index)) else {
+            return found;
+        };
+        found += &format!("[{moved}]");
+        (before, after, rest) = (&before[moved], item, tail);
+    }
+    found + rest
 }
 
 /// `finding` for a CI system. With `are_warnings_errors`, a warning fails it too.
@@ -95,5 +137,30 @@ pub fn as_case(finding: &Finding, are_warnings_errors: bool) -> Case {
         name: finding.title(),
         place: finding.place_of(&finding.decision, ""),
         problems,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_where_it_was_before_a_sidecar_came() {
+        let app = json!({"name": "app", "args": ["a", "b"]});
+        let edit = Edit {
+            patch: json_patch::Patch::default(),
+            before: json!({"spec": {"containers": [app]}}),
+            after: json!({"spec": {"containers": [{"name": "proxy"}, app]}}),
+        };
+        for (field, expected) in [
+            ("spec.containers[1].args[1]", "spec.containers[0].args[1]"),
+            ("spec.containers[0].image", "spec.containers"),
+            ("spec.volumes[2].name", "spec.volumes[2].name"),
+            ("metadata.labels[a.b/c]", "metadata.labels[a.b/c]"),
+        ] {
+            assert_eq!(before_edit(&edit, field), expected);
+        }
     }
 }

@@ -177,6 +177,13 @@ fn helms_output_names_each_objects_template() {
 }
 
 #[test]
+fn an_injected_containers_finding_is_not_on_another_containers_line() {
+    let injected = WORKLOAD.replace("app: web\n", "sidecar: a\n");
+    let stdout = try_text("-o github", &injected).exits(1).stdout;
+    assert_contains(&stdout, "line=16,");
+}
+
+#[test]
 fn a_flag_makes_warnings_fail() {
     try_objects("", &[pod_to("describe")]).exits(0);
     let failed = try_objects("--warnings-as-errors -o github", &[pod_to("describe")]);
