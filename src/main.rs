@@ -2,6 +2,11 @@
 
 use std::process::ExitCode;
 
+/// The released Linux binaries use musl, whose own allocator is slow.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Parsers of Rust, CEL and YAML recurse; this holds the deepest input that their limits allow.
 const STACK_SIZE: usize = 256 << 20;
 

@@ -12,8 +12,9 @@ jobs:
     strategy:
       matrix:
         include:
-          - {os: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          # With musl, the binary is static and needs no particular glibc.
+          - {os: ubuntu-24.04, target: x86_64-unknown-linux-musl}
+          - {os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
           - {os: macos-latest, target: aarch64-apple-darwin}
           - {os: macos-latest, target: x86_64-apple-darwin}
           - {os: windows-latest, target: x86_64-pc-windows-msvc, suffix: .exe}
@@ -28,6 +29,12 @@ jobs:
       - uses: actions/checkout@v5
       - name: Check that the tag is the package's version
         run: grep -qx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Install a C compiler for musl
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
       - run: rustup target add "$TARGET"
       - run: cargo build --release --locked --target "$TARGET"
       - name: Pack

@@ -276,7 +276,7 @@ fn the_alerts_pass_promtool_and_fire() {
 fn workflows_and_scripts_pass_their_linters() {
     needs!("actionlint", "shellcheck");
     let project = Project::init("hooks", "--certs provided");
-    project.ok("actionlint .github/workflows/test.yml");
+    project.ok("actionlint .github/workflows/test.yml .github/workflows/release.yml");
     let help = project.ok("make help");
     for target in "help manifests generate build run test lint docker-build docker-push docker-buildx deploy status undeploy build-installer install uninstall".split(' ') {
         crate::support::assert_contains(&help, &format!("  {target} "));
