@@ -1,6 +1,8 @@
 # Programs that `make test` had to install come after the user's own.
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
 FUZZ_SECONDS ?= 300
+# The newest Kubernetes release that kb-rs knows.
+K8S ?= 1.37.2
 
 .PHONY: help
 help: ## Show this help
@@ -59,9 +61,15 @@ ci: ## What CI runs: tests, demo and lints, with nothing skipped and no snapshot
 snapshots: tools ## Write snapshots/ and docs/commands.md again
 	INSTA_UPDATE=always cargo test --locked --workspace --test e2e
 
+.PHONY: apiserver
+apiserver: target/kubernetes/$(K8S)/kube-apiserver ## Build kube-apiserver of the release K8S, under target/kubernetes; needs Go
+
+target/kubernetes/%/kube-apiserver:
+	bash hack/apiserver.sh $*
+
 .PHONY: catalogue
-catalogue: tools ## Derive the table of built-in kinds from a real API server and k8s-openapi
-	cargo run --locked --example catalogue > target/catalogue.tsv
+catalogue: tools apiserver ## Derive the table of built-in kinds from that API server and k8s-openapi
+	KUBEBUILDER_ASSETS="$(CURDIR)/target/kubernetes/$(K8S)" cargo run --locked --example catalogue > target/catalogue.tsv
 	mv target/catalogue.tsv src/model/catalogue.tsv
 
 .PHONY: wire-types

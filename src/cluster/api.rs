@@ -3,7 +3,7 @@
 use std::io::BufReader;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use ureq::http::{Request, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
@@ -125,6 +125,13 @@ impl Api {
     pub fn get(&self, path: &str) -> Result<Value> {
         self.send("GET", path, "application/json", &Value::Null)?
             .into_body()
+    }
+
+    /// The server's minor version, such as 37 for Kubernetes 1.37.
+    pub fn minor_version(&self) -> Result<u32> {
+        let version = self.get("/version")?;
+        (version["minor"].as_str().and_then(|it| it.parse().ok()))
+            .with_context(|| format!("the API server gives no minor version in {version}"))
     }
 
     /// Creates `object` in the collection at `path`.

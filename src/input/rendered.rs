@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::object::Origin;
 use super::template::Template;
 use super::{MAX_SIZE, Object, documents, has_manifest_extension, read_file, text};
+use crate::model::catalogue::RELEASES;
 
 /// The file that makes a folder a chart.
 pub(super) const CHART: &str = "Chart.yaml";
@@ -55,7 +56,7 @@ pub(super) fn chart(folder: &Path, namespace: Option<&str>) -> Result<Result<Vec
         namespace.unwrap_or("default"),
     ]);
     // With no cluster to ask, Helm assumes a version that many charts refuse.
-    helm.args(["--kube-version", "1.34.0"])
+    helm.args(["--kube-version", &format!("1.{}.0", RELEASES.end())])
         .arg(argument(folder));
     let mut rendered = render(&mut helm, &file)?;
     let mut templates = HashMap::new();

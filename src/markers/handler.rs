@@ -254,12 +254,13 @@ impl<'a> Additions<'a> {
                     .related(&first.name_span, "first given here"),
                 );
             }
-            report.keep(additions.add(marker));
+            let added = additions.add(marker, report);
+            report.keep(added);
         }
         additions
     }
 
-    fn add(&mut self, marker: &'a Marker) -> Result<(), Diagnostic> {
+    fn add(&mut self, marker: &'a Marker, report: &mut Report) -> Result<(), Diagnostic> {
         match marker.kind {
             MarkerKind::NamespaceSelector => self
                 .namespace_selectors
@@ -280,14 +281,18 @@ impl<'a> Additions<'a> {
                 };
                 validate::condition_name(&condition.name)
                     .map_err(|error| Diagnostic::error(marker.span_of("name", None), error))?;
+                let span = marker.span_of("expression", None);
                 let checked = if self.is_unlisted {
                     cel::parse(&condition.expression).map(drop)
                 } else {
                     cel::check(&condition.expression)
                 };
-                checked.map_err(|error| {
-                    Diagnostic::error(marker.span_of("expression", None), error)
-                })?;
+                checked.map_err(|error| Diagnostic::error(span, error))?;
+                if let Some(doubt) =
+                    cel::warning(&condition.expression).filter(|_| !self.is_unlisted)
+                {
+                    report.add(Diagnostic::warning(span, doubt));
+                }
                 self.conditions.push(condition);
             }
             _ => {}

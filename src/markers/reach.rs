@@ -157,6 +157,11 @@ fn check_named(
     report: &mut Report,
 ) {
     if named.iter().any(|resource| rule.can_match(resource)) {
+        // Older releases do call it.
+        if named.iter().all(|resource| resource.is_auth_review()) {
+            let span = marker.span_of("resources", Some(pattern));
+            report.add(Diagnostic::warning(span, never_seen(named[0])));
+        }
         return;
     }
     let at_versions: Vec<_> = named

@@ -1,5 +1,6 @@
 //! Every resource that a rule can name: Kubernetes' own, and those that a project has types for.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -8,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::names::{Group, Kind, Plural, Version};
 use super::rule::Operation;
 use super::rust::TypePath;
+
+/// The Kubernetes releases that kb-rs supports, by minor version. The catalogue holds what any of
+/// them serves, and `try` does what the newest does.
+pub const RELEASES: RangeInclusive<u32> = 33..=37;
 
 /// The k8s-openapi feature that projects build with, and that the catalogue's types come from.
 pub const OPENAPI_FEATURE: &str = "v1_36";
@@ -209,11 +214,14 @@ impl Resource {
 
     /// Whether a cluster needs to write this in order to bring a webhook back up.
     pub fn is_needed_for_recovery(&self) -> bool {
-        self.is("", "nodes")
-            || self.is("networking.k8s.io", "ipaddresses")
-            || matches!(
-                &*self.group,
-                "authentication.k8s.io" | "authorization.k8s.io"
-            )
+        self.is("", "nodes") || self.is("networking.k8s.io", "ipaddresses")
+    }
+
+    /// Whether this is a token or access review. Only before Kubernetes 1.37 do webhooks see those.
+    pub fn is_auth_review(&self) -> bool {
+        matches!(
+            &*self.group,
+            "authentication.k8s.io" | "authorization.k8s.io"
+        )
     }
 }

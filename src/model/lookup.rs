@@ -68,6 +68,8 @@ impl<'a> Known<'a> {
         let mut named: Vec<_> = in_groups
             .clone()
             .filter(|resource| resource.subresource.is_none() && resource.answers_to(&query.kind))
+            // With no group, an Eviction is a Pod's subresource, and not this alpha kind.
+            .filter(|resource| groups.is_some() || !resource.is("lifecycle.k8s.io", "evictions"))
             .collect();
         named.sort_by_key(|resource| {
             (
@@ -191,17 +193,18 @@ impl<'a> Known<'a> {
             .unwrap_or_default();
         let elsewhere = self.all().find(|resource| resource.answers_to(kind));
         let as_subresource = self.all().find(|resource| {
-            resource.subresource.is_some() && resource.object_kind.eq_ignore_ascii_case(kind)
+            *resource.kind != resource.object_kind
+                && resource.object_kind.eq_ignore_ascii_case(kind)
         });
         let by_plural = || nearest(kind, in_groups.clone().map(|resource| &*resource.plural));
-        let advice = if let Some(resource) = elsewhere {
-            format!("pass --group {}", resource.group.spoken())
-        } else if let Some(resource) = as_subresource {
+        let advice = if let Some(resource) = as_subresource {
             format!(
                 "it is a subresource, as in --kind {} --subresource {}",
                 resource.kind,
                 resource.subresource.as_deref().unwrap_or_default()
             )
+        } else if let Some(resource) = elsewhere {
+            format!("pass --group {}", resource.group.spoken())
         } else if let Some(near) =
             nearest(kind, in_groups.clone().map(|resource| &*resource.kind)).or_else(by_plural)
         {
@@ -298,12 +301,16 @@ fn pick_subresource<'a>(
     Ok(resource.clone())
 }
 
-/// Why a resource with no operations cannot have a webhook.
+/// Why a resource with no operations, or a token or access review, cannot have a webhook.
 pub fn never_seen(resource: &Resource) -> String {
     let reason = match &*resource.group {
         "admissionregistration.k8s.io" => {
             "Kubernetes exempts admission configuration, so that a broken webhook can be removed; \
              guard it with RBAC"
+        }
+        _ if resource.is_auth_review() => {
+            "Kubernetes exempts token and access reviews from 1.37 on, so that a broken webhook \
+             cannot lock everyone out; guard it with RBAC"
         }
         _ => "it can only be read, and reads do not pass through admission; guard it with RBAC",
     };

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::blueprint::Blueprint;
 use super::catalogue::{BUILT_IN, POD_TEMPLATE_TYPE, Resource};
+use super::lookup::never_seen;
 use super::names::{Label, WebhookPath, shorten};
 use super::rule::{Operation, Rule, spell_verbs};
 use super::rust::{TypePath, module_name, variable_name};
@@ -134,6 +135,7 @@ impl Identity {
     pub fn rules(&self, verbs: &[Operation]) -> Result<Vec<Rule>> {
         let mut rules = Vec::<Rule>::new();
         for resource in self.resources() {
+            ensure!(!resource.is_auth_review(), "{}", never_seen(resource));
             let rule = Rule {
                 api_groups: vec![resource.group.to_string()],
                 api_versions: vec![resource.version.to_string()],

@@ -44,7 +44,7 @@
 - {apiVersion: coordination.k8s.io/v1, kind: Lease}
 - {apiVersion: coordination.k8s.io/v1beta1, kind: LeaseCandidate, spec: {leaseName: sample, binaryVersion: 1.34.0, emulationVersion: 1.34.0, strategy: OldestEmulationVersion}}
 - {apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, spec: {signerName: example.com/sample, usages: [client auth], request: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlHUk1FVUNBUUF3RWpFUU1BNEdBMVVFQXd3SFpYaGhiWEJzWlRBcU1BVUdBeXRsY0FNaEFPbncvRXhuWTBIMAowZFZJRGlaZW9Eajh6YWZTNC9zakNnZ3NUSnVwWlNaSW9BQXdCUVlESzJWd0EwRUF2cDBGbzMzem03di9lNFAwCjJNZTcxbHZyUCthdDNTZURLTURrWFk3U0RMdFZqK01tWmRmMWNtMEV1TE1CcFlNZzliNXgwazE1VGV1MDhBZUsKYXVRdEJBPT0KLS0tLS1FTkQgQ0VSVElGSUNBVEUgUkVRVUVTVC0tLS0tCg==}}
-- apiVersion: certificates.k8s.io/v1beta1
+- apiVersion: certificates.k8s.io/v1
   kind: ClusterTrustBundle
   spec:
     trustBundle: |
@@ -68,25 +68,42 @@
     nodeUID: 00000000-0000-0000-0000-000000000003
     pkixPublicKey: MCowBQYDK2VwAyEAKinz4tuJn/FrJ4GkX+b5siW6jUJpAvwg44Pj66QCSso=
     proofOfPossession: ZxwFgqMS0fy46r8q+SIwx/eiuOy9zAANc3beJoFHIMI3yQnAmuEur7XICTUz1jJOGtl4jKe+h5W1t+ls4KI7Aw==
+- apiVersion: certificates.k8s.io/v1
+  kind: PodCertificateRequest
+  spec:
+    signerName: example.com/sample
+    podName: sample
+    podUID: 00000000-0000-0000-0000-000000000001
+    serviceAccountName: default
+    serviceAccountUID: 00000000-0000-0000-0000-000000000002
+    nodeName: sample
+    nodeUID: 00000000-0000-0000-0000-000000000003
+    stubPKCS10Request: MIGRMEUCAQAwEjEQMA4GA1UEAwwHZXhhbXBsZTAqMAUGAytlcAMhAOnw/ExnY0H00dVIDiZeoDj8zafS4/sjCggsTJupZSZIoAAwBQYDK2VwA0EAvp0Fo33zm7v/e4P02Me71lvrP+at3SeDKMDkXY7SDLtVj+MmZdf1cm0EuLMBpYMg9b5x0k15Teu08AeKauQtBA==
 - {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/sample}
 - {apiVersion: storage.k8s.io/v1, kind: CSIDriver, spec: {}}
 - {apiVersion: storage.k8s.io/v1, kind: CSINode, spec: {drivers: [{name: example.com, nodeID: sample}]}}
 - {apiVersion: storage.k8s.io/v1, kind: CSIStorageCapacity, storageClassName: sample, capacity: 1Gi}
 - {apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, spec: {attacher: example.com, nodeName: sample, source: {persistentVolumeName: sample}}}
 - {apiVersion: storage.k8s.io/v1, kind: VolumeAttributesClass, driverName: example.com, parameters: {iops: "500"}}
+- {apiVersion: storagemigration.k8s.io/v1, kind: StorageVersionMigration, spec: {resource: {group: apps, resource: deployments}}}
 - {apiVersion: storagemigration.k8s.io/v1alpha1, kind: StorageVersionMigration, spec: {resource: {version: v1, resource: secrets}}}
-- {apiVersion: storagemigration.k8s.io/v1beta1, kind: StorageVersionMigration, spec: {resource: {group: apps, resource: deployments}}}
 - {apiVersion: internal.apiserver.k8s.io/v1alpha1, kind: StorageVersion, metadata: {name: example.com.widgets}, spec: {}, status: {}}
 - {apiVersion: resource.k8s.io/v1, kind: DeviceClass, spec: {}}
 - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, spec: &devices {devices: {requests: [{name: gpu, exactly: {deviceClassName: sample}}]}}}
 - {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, spec: {spec: *devices}}
 - {apiVersion: resource.k8s.io/v1beta1, kind: ResourceClaim, spec: &beta {devices: {requests: [{name: gpu, deviceClassName: sample}]}}}
 - {apiVersion: resource.k8s.io/v1beta1, kind: ResourceClaimTemplate, spec: {spec: *beta}}
+- {apiVersion: resource.k8s.io/v1alpha3, kind: ResourceClaim, spec: *beta}
+- {apiVersion: resource.k8s.io/v1alpha3, kind: ResourceClaimTemplate, spec: {spec: *beta}}
 - {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, spec: {driver: example.com, allNodes: true, pool: {name: sample, generation: 1, resourceSliceCount: 1}}}
-- {apiVersion: resource.k8s.io/v1alpha3, kind: DeviceTaintRule, spec: {deviceSelector: {driver: example.com}, taint: {key: example.com/broken, effect: NoSchedule}}}
+- {apiVersion: resource.k8s.io/v1, kind: DeviceTaintRule, spec: {deviceSelector: {driver: example.com}, taint: {key: example.com/broken, effect: NoSchedule}}}
 - {apiVersion: resource.k8s.io/v1alpha3, kind: ResourcePoolStatusRequest, spec: {driver: example.com}}
-- {apiVersion: scheduling.k8s.io/v1alpha2, kind: PodGroup, spec: {schedulingPolicy: &gang {gang: {minCount: 2}}}}
-- {apiVersion: scheduling.k8s.io/v1alpha2, kind: Workload, spec: {podGroupTemplates: [{name: workers, schedulingPolicy: *gang}]}}
+- {apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, spec: {schedulingPolicy: &gang {gang: {minCount: 2}}}}
+- {apiVersion: scheduling.k8s.io/v1beta1, kind: Workload, spec: {podGroupTemplates: [{name: workers, schedulingPolicy: *gang}]}}
+- {apiVersion: scheduling.k8s.io/v1alpha1, kind: Workload, spec: {podGroups: [{name: workers, policy: *gang}]}}
+- {apiVersion: scheduling.k8s.io/v1alpha3, kind: CompositePodGroup, spec: {workloadRef: {workloadName: sample, templateName: all}, schedulingPolicy: {gang: {minGroupCount: 2}}}}
+- {apiVersion: lifecycle.k8s.io/v1alpha1, kind: Eviction, spec: {target: &target {pod: {name: sample, uid: 00000000-0000-0000-0000-000000000001}}}}
+- {apiVersion: lifecycle.k8s.io/v1alpha1, kind: EvictionRequest, spec: {target: *target, requester: example.com/sample, intent: Eviction}}
 - {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, spec: {priorityLevelConfiguration: {name: sample}}}
 - {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: PriorityLevelConfiguration, spec: {type: Limited, limited: {limitResponse: {type: Reject}}}}
 - {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com}, spec: {group: example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100}}

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::apiserver::{Lookup, Stop};
 use super::conditions::{Condition, Truth, Variables};
 use super::kinds::kind_in_path;
-use super::request::Request;
+use super::request::{Origin, Request};
 use super::world::World;
 use crate::input::labels;
 use crate::model::blueprint::Registration;
@@ -94,6 +94,13 @@ impl<'a> Hook<'a> {
             }
         }
         if rules().any(|rule| rule.names(resource)) {
+            if resource.is_auth_review() && request.origin != Origin::Replay {
+                return Match::Unknown(format!(
+                    "Kubernetes 1.37 and later call no webhook for {}, and earlier releases do; \
+                     give it as an AdmissionReview, or use `kb-rs dev`",
+                    resource.name()
+                ));
+            }
             return Match::Yes;
         }
         if self.webhook.match_policy != Some(MatchPolicy::Exact)

@@ -32,12 +32,6 @@ var special = map[string]string{
 	"JSONSchemaPropsOrStringArray": "schema-or-strings",
 }
 
-// Fields that Kubernetes 1.34, which the tests compare with, writes differently when they are empty.
-var olderMarks = map[string]string{
-	"ResourceSliceSpec.devices": "",
-	"CSINode.status":            "!",
-}
-
 var structs = map[string][]string{}
 
 func describe(t reflect.Type) string {
@@ -79,9 +73,8 @@ func fields(t reflect.Type) (all []string) {
 			all = append(all, fields(field.Type)...)
 			continue
 		}
-		mark, isOlder := olderMarks[t.Name()+"."+tag[0]]
+		mark := ""
 		switch {
-		case isOlder:
 		case slices.Contains(tag[1:], "omitempty") && field.Type.Kind() != reflect.Struct:
 			mark = "?"
 		case slices.Contains(tag[1:], "omitzero"):

@@ -1,4 +1,5 @@
-//! What a new match condition can call and read in Kubernetes 1.34.
+//! What a new match condition can call and read in Kubernetes 1.34 and later. Kubernetes 1.33 lacks
+//! only the functions for semantic versions.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -31,7 +31,8 @@ const TYPE_NAMES: [&str; 10] = [
     "uint",
 ];
 
-/// Kubernetes 1.34 has these, but takes them in new webhooks only from the next version on.
+/// Kubernetes 1.34 added these. A release takes a function in a new webhook only if the release
+/// before it had the function too.
 const TOO_NEW: [&str; 7] = [
     "distinct", "flatten", "range", "reverse", "slice", "sort", "sortBy",
 ];
@@ -75,6 +76,19 @@ pub fn check(expression: &str) -> Result<()> {
              something"
         ),
     }
+}
+
+/// The warning for an expression that only the oldest supported release refuses.
+pub fn warning(expression: &str) -> Option<String> {
+    let parsed = parse(expression).ok()?;
+    let references = parsed.references();
+    let name = ["semver", "isSemver"]
+        .into_iter()
+        .find(|name| references.has_function(name))?;
+    Some(format!(
+        "Kubernetes 1.33 refuses `{name}` in a match condition; do without it, or add \
+         `+kb-rs:unlisted` if all your clusters are newer"
+    ))
 }
 
 fn type_of<'a>(node: &'a IdedExpr, scope: &Scope<'a>) -> Result<Type> {
@@ -222,7 +236,7 @@ fn type_of_call<'a>(call: &'a CallExpr, scope: &Scope<'a>) -> Result<Type> {
     let mut name = call.func_name.clone();
     ensure!(
         !TOO_NEW.contains(&&*name),
-        "Kubernetes 1.34 refuses `{name}` in a match condition; do without it, or add \
+        "Kubernetes 1.33 and 1.34 refuse `{name}` in a match condition; do without it, or add \
          `+kb-rs:unlisted` if all your clusters are newer"
     );
     let mut target = call.target.as_deref();

@@ -138,6 +138,10 @@ fn doubtful_markers_are_accepted_with_a_warning() {
         ),
         (marker_with("resources=*"), "every write to these groups"),
         (
+            marker_with("groups=authentication.k8s.io,resources=tokenreviews"),
+            "exempts token and access reviews from 1.37 on",
+        ),
+        (
             marker_with("versions=v1;v1beta1"),
             "\"v1beta1\" matches none",
         ),

@@ -23,7 +23,7 @@ fn refusal(cluster: &Cluster, base: &str, resource: &Value, stub: &str) -> Optio
     let (method, path) = match (name.split_once('/'), sample["kind"].as_str().unwrap()) {
         (None, _) => ("POST", name.to_owned()),
         (Some((plural, sub)), "Scale") => ("PUT", format!("{plural}/sample/{sub}")),
-        (Some((plural, sub)), "Binding" | "Eviction" | "TokenRequest") => {
+        (Some((plural, sub)), "Binding" | "Eviction" | "TokenRequest") if sub != "status" => {
             ("POST", format!("{plural}/sample/{sub}"))
         }
         // The others take the main resource's sample, or a connection's options.
@@ -90,7 +90,8 @@ fn every_resource_in_discovery_gets_a_true_rule_and_a_valid_sample() {
             let is_written = items(&resource["verbs"])
                 .iter()
                 .any(|verb| verb == "create" || verb == "update");
-            if !is_written || group == "admissionregistration.k8s.io" {
+            let is_exempt = group == "admissionregistration.k8s.io" || name.ends_with("reviews");
+            if !is_written || is_exempt {
                 project.refuses(&line, "webhooks never see");
                 continue;
             }

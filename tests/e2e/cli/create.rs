@@ -186,8 +186,9 @@ fn mistakes_are_refused_with_their_fix() {
         ("--kind Pod --verbs connect", "pods has no CONNECT"),
         ("--kind Node", "--failure-policy"),
         ("--kind IPAddress", "--failure-policy"),
-        ("--kind TokenReview", "--failure-policy"),
-        ("--kind ConfigMap,SubjectAccessReview", "--failure-policy"),
+        ("--kind TokenReview", "from 1.37 on"),
+        ("--kind ConfigMap,SubjectAccessReview", "from 1.37 on"),
+        ("--kind Eviction", "--kind Pod --subresource eviction"),
         (
             "--group cert-manager.io --kind Certificate",
             "pass --version",

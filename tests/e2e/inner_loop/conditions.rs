@@ -130,8 +130,12 @@ const FAMILIES: &[Family] = &[
 #[test]
 fn kubernetes_functions_give_the_api_servers_answer_or_none() {
     needs_cluster!();
+    let plane = ControlPlane::start(&[]).unwrap();
+    let api = plane.api();
+    let has_semver = api.minor_version().unwrap() >= 34;
     let cases: Vec<_> = (FAMILIES.iter())
         .flat_map(|family| family.expressions.iter().map(move |text| (family, text)))
+        .filter(|(_, text)| has_semver || !text.contains("emver("))
         .map(|(family, text)| {
             (
                 family,
@@ -150,8 +154,6 @@ fn kubernetes_functions_give_the_api_servers_answer_or_none() {
         "objectSelector": {"matchLabels": {"case": number.to_string()}},
         "matchConditions": [{"name": "case", "expression": expression}],
     }));
-    let plane = ControlPlane::start(&[]).unwrap();
-    let api = plane.api();
     api.put(&json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "ValidatingWebhookConfiguration",

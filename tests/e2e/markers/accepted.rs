@@ -165,7 +165,7 @@ const REAL_CONDITIONS: &[&str] = &[
     "request.operation == 'DELETE' ? has(oldObject.spec) : [1, 2].sum() < 2.5",
 ];
 
-/// List functions that Kubernetes 1.34 has, but refuses in a new webhook.
+/// List functions that a new webhook can use from Kubernetes 1.35 on.
 const TOO_NEW: &[&str] = &[
     "[2, 1].sort() == [1]",
     "[2, 1].sortBy(n, n) == [1]",
@@ -182,6 +182,7 @@ fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut M
         .remove(0)
         .webhook;
     let random: Vec<_> = (0..1200).map(|_| markers.expression(2)).collect();
+    let minor = cluster.api().minor_version().unwrap();
     let mut disagreements = Vec::new();
     for expression in REAL_CONDITIONS
         .iter()
@@ -207,8 +208,20 @@ fn conditions_compile_for_both_or_for_neither(cluster: &Cluster, markers: &mut M
             .into_body();
         if TOO_NEW.contains(&expression) {
             let report = ours.as_ref().err().unwrap().to_string();
-            assert!(report.contains("Kubernetes 1.34 refuses"), "{report}");
+            assert!(report.contains("1.33 and 1.34 refuse"), "{report}");
+            assert_eq!(theirs.is_ok(), minor >= 35, "{expression}");
+            continue;
         }
+        if let Ok((_, warnings)) = &ours
+            && warnings.to_string().contains("Kubernetes 1.33 refuses")
+        {
+            assert_eq!(theirs.is_ok(), minor >= 34, "{expression}");
+            continue;
+        }
+        assert!(
+            ours.is_err() || !expression.contains("emver("),
+            "no warning for {expression}"
+        );
         match (ours, theirs) {
             (Ok(_), Err(error)) => disagreements.push(error.to_string()),
             // The API server compiles an index into null, which then fails every time that it runs.

@@ -43,10 +43,12 @@ pub(super) fn apply(kind: &str, object: &mut Value) {
             });
             let statuses =
                 "status.containerStatuses|initContainerStatuses|ephemeralContainerStatuses.*";
-            object.each(statuses, |status| {
-                round_up(status, "allocatedResources");
-                round_up(status, "resources.limits|requests");
-            });
+            for pattern in ["status", statuses] {
+                object.each(pattern, |status| {
+                    round_up(status, "allocatedResources");
+                    round_up(status, "resources.limits|requests");
+                });
+            }
         }
         "ResourceQuota" => round_up(object, "spec|status.hard|used"),
         "Secret" => {

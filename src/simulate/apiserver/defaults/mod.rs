@@ -36,6 +36,9 @@ pub fn apply_defaults(resource: &Resource, object: &mut Value) {
             autoscaler_v1(object);
         }
         ("autoscaling", "HorizontalPodAutoscaler") => autoscaler_v2(object),
+        ("certificates.k8s.io", "PodCertificateRequest") => {
+            object.make("spec").fill("maxExpirationSeconds", 86_400);
+        }
         ("discovery.k8s.io", "EndpointSlice") => {
             object.fill("ports.*.name", "");
             object.fill("ports.*.protocol", "TCP");
@@ -72,6 +75,9 @@ pub fn apply_defaults(resource: &Resource, object: &mut Value) {
                 }
             });
         }
+        ("resource.k8s.io", "DeviceTaintRule") => {
+            object.fill("spec.taint.timeAdded", super::draw::NOW);
+        }
         ("resource.k8s.io", "ResourceClaim") => device_claim(object),
         ("resource.k8s.io", "ResourceClaimTemplate") => object.each("spec", device_claim),
         ("resource.k8s.io", "ResourceSlice") => {
@@ -87,6 +93,7 @@ pub fn apply_defaults(resource: &Resource, object: &mut Value) {
                 "podInfoOnMount|storageCapacity|requiresRepublish|seLinuxMount",
                 false,
             );
+            spec.fill("preventPodSchedulingIfMissing", false);
             spec.fill("fsGroupPolicy", "ReadWriteOnceWithFSType");
             spec.fill("volumeLifecycleModes", ["Persistent"]);
         }

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::super::edit::Edit;
 use super::image::pull_policy;
-use super::{core, inherit, quantity, round_up};
-use crate::shared::resources::{Amounts, peak};
+use super::{core, inherit, round_up};
 
 /// What both Pods and templates get.
 pub(super) fn spec(spec: &mut Value) {
@@ -38,9 +37,6 @@ pub(super) fn pod_only(spec: &mut Value) {
         .is_some_and(i64::is_negative)
     {
         spec.put("terminationGracePeriodSeconds", 1);
-    }
-    if !(spec.lacks("resources.limits") && spec.lacks("resources.requests")) {
-        pod_level_resources(spec);
     }
 }
 
@@ -109,48 +105,4 @@ pub(super) fn volume_source(source: &mut Value) {
         volume.fill("storageMode", "ThinProvisioned");
         volume.fill("fsType", "xfs");
     });
-}
-
-fn pod_level_resources(spec: &mut Value) {
-    let (limits, requests) = (
-        totals(spec, "resources.limits"),
-        totals(spec, "resources.requests"),
-    );
-    let resources = spec.make("resources");
-    let is_huge_pages = |name: &str| name.starts_with("hugepages-");
-    let is_compute = |name: &str| matches!(name, "cpu" | "memory");
-    for (name, total) in limits {
-        let is_set = |list: &str| !resources[list][&name].is_null();
-        if is_huge_pages(&name) && !is_set("requests") && !is_set("limits") {
-            resources.make("limits").put(&name, total.to_string());
-        }
-    }
-    if resources.lacks("limits") {
-        return;
-    }
-    let of_containers = requests.into_iter().filter(|(name, _)| is_compute(name));
-    let of_pod = resources.entries("limits");
-    let candidates: Vec<(String, Value)> = of_containers
-        .map(|(name, total)| (name, total.to_string().into()))
-        .chain(of_pod.map(|(name, limit)| (name.clone(), limit.clone())))
-        .collect();
-    for (name, amount) in candidates {
-        if (is_compute(&name) || is_huge_pages(&name)) && resources["requests"][&name].is_null() {
-            resources.make("requests").put(&name, amount);
-        }
-    }
-}
-
-/// The most that the containers which run at one time ask for in their `list`.
-fn totals(spec: &Value, list: &str) -> Amounts {
-    let amounts = |container: &Value| -> Amounts {
-        (container.entries(list))
-            .filter_map(|(name, amount)| Some((name.clone(), quantity(amount)?)))
-            .collect()
-    };
-    let init_containers = spec.list("initContainers").iter();
-    peak(
-        spec.list("containers").iter().map(amounts),
-        init_containers.map(|it| (it["restartPolicy"] == "Always", amounts(it))),
-    )
 }

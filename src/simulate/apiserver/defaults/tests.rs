@@ -55,17 +55,6 @@ fn pods_get_more_than_templates() {
 }
 
 #[test]
-fn pod_level_requests_are_the_peak_of_the_containers() {
-    check(
-        "Pod",
-        "spec: {resources: {limits: {cpu: '9', memory: 1Gi}}, \
-         containers: [{resources: {requests: {cpu: '1'}}}], initContainers: \
-         [{restartPolicy: Always, resources: {requests: {cpu: '2'}}}, {resources: {requests: {cpu: '3'}}}]}",
-        "spec.resources.requests: {cpu: '5', memory: 1Gi}",
-    );
-}
-
-#[test]
 fn workload_defaults_depend_on_other_fields() {
     check(
         "Job",
@@ -81,7 +70,7 @@ fn workload_defaults_depend_on_other_fields() {
     check(
         "StatefulSet",
         "spec: {}",
-        "spec.updateStrategy.rollingUpdate.partition: 0",
+        "spec.updateStrategy.rollingUpdate: {partition: 0, maxUnavailable: 1}",
     );
     check(
         "StatefulSet",

@@ -122,6 +122,7 @@ fn stateful_set(spec: &mut Value) {
     }
     if strategy["type"] == "RollingUpdate" {
         strategy.fill("rollingUpdate.partition", 0);
+        strategy.fill("rollingUpdate.maxUnavailable", 1);
     }
     spec.each("volumeClaimTemplates.*", |claim| {
         claim.put("apiVersion", "v1");

@@ -2,6 +2,7 @@
 //!
 //! The source is each kind's `strategy.go` in `pkg/registry`, and the generic store.
 
+mod disabled;
 mod pod;
 mod service;
 #[cfg(test)]
@@ -10,9 +11,7 @@ mod tests;
 use serde_json::{Value, json};
 
 use super::Draw;
-use super::defaults::{
-    AUTOSCALER_STATUS, TEMPLATE_GENERATION, pod_spec_path, record_stored_version,
-};
+use super::defaults::{AUTOSCALER_STATUS, TEMPLATE_GENERATION, record_stored_version};
 use super::draw::NOW;
 use super::edit::Edit;
 use crate::model::catalogue::{BUILT_IN, Resource};
@@ -55,10 +54,7 @@ pub fn before_mutation(object: &mut Value, old: Option<&Value>) {
 /// Turns what the last mutator left into what validators see.
 pub fn prepare(resource: &Resource, object: &mut Value, old: Option<&Value>, context: &Context) {
     let (group, kind) = (&*resource.group, &*resource.kind);
-    let is_only_a_request = matches!(
-        (group, kind),
-        ("authentication.k8s.io" | "authorization.k8s.io", _) | ("", "Binding")
-    );
+    let is_only_a_request = resource.is_auth_review() || (group, kind) == ("", "Binding");
     match old {
         _ if is_only_a_request || resource.object_kind != kind => return,
         Some(old) => keep_metadata(object, old),
@@ -76,16 +72,14 @@ pub fn prepare(resource: &Resource, object: &mut Value, old: Option<&Value>, con
     if !is_built_in {
         return custom(object, old, context.custom_has_status);
     }
-    drop_disabled_fields(resource, object, old);
-    // A manifest's own QoS class outlives the reset of its status.
-    let qos_class = object.at("status.qosClass").clone();
+    disabled::drop_fields(resource, object, old);
     // A kubelet registers its Node with a status.
-    if old.is_some() || !matches!(kind, "Node" | "ServiceCIDR") {
+    if old.is_some() || kind != "Node" {
         object.copy("status", old.unwrap_or(&Value::Null));
     }
     match old {
         Some(old) => update(kind, object, old),
-        None if kind == "Pod" => pod::create(object, qos_class),
+        None if kind == "Pod" => pod::create(object),
         None => create(kind, object, context),
     }
     create_or_update(kind, object, old, context.draw);
@@ -127,6 +121,7 @@ fn counted_fields(kind: &str) -> &'static [&'static str] {
         | "DeviceClass"
         | "DeviceTaintRule"
         | "FlowSchema"
+        | "HorizontalPodAutoscaler"
         | "Ingress"
         | "IngressClass"
         | "Job"
@@ -169,43 +164,6 @@ fn custom(object: &mut Value, old: Option<&Value>, has_status: bool) {
         let mut keys = new.entries("").chain(old.entries("")).map(|(key, _)| key);
         keys.any(|key| key != "metadata" && new.get(key) != old.get(key))
     });
-}
-
-/// Drops the fields of features that are off by default in both Kubernetes 1.34 and 1.36.
-fn drop_disabled_fields(resource: &Resource, object: &mut Value, old: Option<&Value>) {
-    let mut drop_unless_used = |pattern: &str| {
-        if old.is_none_or(|old| old.all(pattern).is_empty()) {
-            object.unset(pattern);
-        }
-    };
-    match &*resource.kind {
-        "Lease" => drop_unless_used("spec.strategy|preferredHolder"),
-        "Node" => drop_unless_used("spec.configSource"),
-        "StatefulSet" => drop_unless_used("spec.updateStrategy.rollingUpdate.maxUnavailable"),
-        _ => {}
-    }
-    if let Some(spec) = pod_spec_path(resource) {
-        drop_unless_used(&format!(
-            "{spec}.volumes.*.projected.sources.*.clusterTrustBundle"
-        ));
-        drop_unless_used(&format!(
-            "{spec}.volumes.*.projected.sources.*.podCertificate"
-        ));
-        let containers = format!("{spec}.containers|initContainers|ephemeralContainers.*");
-        if old.is_none_or(|old| {
-            old.all(&format!("{containers}.lifecycle.stopSignal"))
-                .is_empty()
-        }) {
-            object.each(&containers, |container| {
-                if container.has("lifecycle.stopSignal") {
-                    container.unset("lifecycle.stopSignal");
-                    if container.lacks("lifecycle") {
-                        container.unset("lifecycle");
-                    }
-                }
-            });
-        }
-    }
 }
 
 fn create(kind: &str, object: &mut Value, context: &Context) {
@@ -251,7 +209,14 @@ fn update(kind: &str, object: &mut Value, old: &Value) {
             let generation = template_generation(old).saturating_add(is_changed.into());
             set_template_generation(object, generation);
         }
+        "DeviceTaintRule" => {
+            let is_kept = |path| object.at(path) == old.at(path);
+            if is_kept("spec.taint.timeAdded") && !is_kept("spec.taint.effect") {
+                object.set("spec.taint.timeAdded", NOW);
+            }
+        }
         "Namespace" => object.copy("spec.finalizers", old),
+        "Pod" => object.fill("spec.resources", old.at("spec.resources").clone()),
         _ => {}
     }
 }

@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 use super::super::defaults::quantity;
 use super::super::draw::NOW;
 use super::super::edit::Edit;
+use crate::shared::resources::{Amounts, peak};
 
-pub(super) fn create(pod: &mut Value, own_qos_class: Value) {
+pub(super) fn create(pod: &mut Value) {
     pod.set("status.phase", "Pending");
-    pod.set("status.qosClass", own_qos_class);
-    pod.fill("status.qosClass", qos_class(&pod["spec"]));
     if !pod.lacks("spec.schedulingGates") {
         let gated = json!({
             "type": "PodScheduled", "status": "False", "lastTransitionTime": NOW,
@@ -23,11 +22,73 @@ pub(super) fn create(pod: &mut Value, own_qos_class: Value) {
     if spec.at("os.name") != "windows" {
         app_armor(&mut spec, pod.at("metadata.annotations"));
     }
+    if has_own_resources(&spec) {
+        pod_level_resources(&mut spec);
+    }
+    pod.set("status.qosClass", qos_class(&spec));
     pod.put("spec", spec);
 }
 
+fn is_huge_pages(resource: &str) -> bool {
+    resource.starts_with("hugepages-")
+}
+
+fn has_own_resources(spec: &Value) -> bool {
+    !(spec.lacks("resources.limits") && spec.lacks("resources.requests"))
+}
+
+/// Completes the Pod's own requests and limits from each other, and from its containers'.
+fn pod_level_resources(spec: &mut Value) {
+    let (limits, requests) = (
+        totals(spec, "resources.limits"),
+        totals(spec, "resources.requests"),
+    );
+    let mut own = spec.make("resources").take();
+    let is_compute = |name: &str| matches!(name, "cpu" | "memory");
+    let fill = |own: &mut Value, list: &str, name: &str, amount: Value| {
+        if own[list][name].is_null() && (is_compute(name) || is_huge_pages(name)) {
+            own.make(list).put(name, amount);
+        }
+    };
+    for (name, total) in &limits {
+        if is_huge_pages(name) && own["requests"][name].is_null() {
+            fill(&mut own, "limits", name, total.to_string().into());
+        }
+    }
+    for (name, total) in requests.iter().filter(|(name, _)| is_compute(name)) {
+        fill(&mut own, "requests", name, total.to_string().into());
+    }
+    for (name, limit) in own["limits"].clone().entries("") {
+        fill(&mut own, "requests", name, limit.clone());
+    }
+    let containers = spec.all("containers|initContainers|ephemeralContainers.*");
+    for (name, total) in limits {
+        if let Some(request) = quantity(&own["requests"][&name])
+            && (containers.iter()).all(|it| !it.at("resources.limits")[&name].is_null())
+        {
+            let limit = request.max(total).to_string();
+            fill(&mut own, "limits", &name, limit.into());
+        }
+    }
+    spec.put("resources", own);
+}
+
+/// The most that the containers which run at one time ask for in their `list`.
+fn totals(spec: &Value, list: &str) -> Amounts {
+    let amounts = |container: &Value| -> Amounts {
+        (container.entries(list))
+            .filter_map(|(name, amount)| Some((name.clone(), quantity(amount)?)))
+            .collect()
+    };
+    let init_containers = spec.list("initContainers").iter();
+    peak(
+        spec.list("containers").iter().map(amounts),
+        init_containers.map(|it| (it["restartPolicy"] == "Always", amounts(it))),
+    )
+}
+
 fn qos_class(spec: &Value) -> &'static str {
-    let holders = if spec.has("resources") {
+    let holders = if has_own_resources(spec) {
         vec![spec]
     } else {
         spec.all("containers|initContainers.*")

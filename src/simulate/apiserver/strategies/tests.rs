@@ -67,6 +67,30 @@ fn a_pods_resources_decide_its_class() {
 }
 
 #[test]
+fn a_pods_own_resources_are_completed_from_its_containers() {
+    let manifest = "spec: {resources: {limits: {cpu: '9', memory: 1Gi}}, \
+         containers: [{resources: {requests: {cpu: '1'}}}], initContainers: \
+         [{restartPolicy: Always, resources: {requests: {cpu: '2'}}}, {resources: {requests: {cpu: '3'}}}]}";
+    let pod = prepared("Pod", manifest, None);
+    assert_fields(&pod, "spec.resources.requests: {cpu: '5', memory: 1Gi}");
+    let updated = prepared("Pod", "spec: {}", Some(&pod));
+    assert_eq!(updated["spec"]["resources"], pod["spec"]["resources"]);
+
+    let manifest = "spec: {resources: {requests: {cpu: '3', memory: 1Gi}}, containers: \
+         [{resources: {limits: {cpu: '1', memory: 1Gi}}}, {resources: {limits: {cpu: '1'}}}]}";
+    let pod = prepared("Pod", manifest, None);
+    assert_fields(&pod, "spec.resources.limits: {cpu: '3'}");
+}
+
+#[test]
+fn a_disabled_field_is_dropped_unless_the_stored_object_has_it() {
+    let manifest = "spec: {schedulingGroup: {podGroupName: a}, containers: [{lifecycle: {stopSignal: SIGINT}}]}";
+    assert_fields(&prepared("Pod", manifest, None), "spec: {containers: [{}]}");
+    let old = yaml(manifest);
+    assert_eq!(prepared("Pod", manifest, Some(&old))["spec"], old["spec"]);
+}
+
+#[test]
 fn a_pods_metadata_reaches_its_spec() {
     let manifest = "
         metadata: {labels: {a: b}, annotations: {container.apparmor.security.beta.kubernetes.io/c: unconfined}}

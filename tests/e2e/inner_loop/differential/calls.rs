@@ -9,12 +9,13 @@ use serde_json::Value;
 use crate::support::items;
 
 /// Fields whose values a cluster draws or reads from its clock. That they are set still counts.
-const DRAWN: [&str; 9] = [
+const DRAWN: [&str; 10] = [
     "uid",
     "creationTimestamp",
     "resourceVersion",
     "lastTransitionTime",
     "lastPhaseTransitionTime",
+    "timeAdded",
     "clusterIP",
     "clusterIPs",
     "nodePort",

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::real::Real;
+use super::releases::switched_on_after;
 use crate::support::items;
 
 /// Fields of a Pod that admission plugins look up or own, so that no webhook would be called.
@@ -16,23 +17,11 @@ const REFUSED_BY_PLUGINS: [&str; 7] = [
     "overhead",
 ];
 
-/// Fields that Kubernetes 1.34 drops and 1.36 keeps. `try` keeps them.
-const SWITCHED_ON_LATER: [&str; 8] = [
-    "spec.volumes[0].image",
-    "template.spec.volumes[0].image",
-    "spec.template.spec.volumes[0].image",
-    "spec.jobTemplate.spec.template.spec.volumes[0].image",
-    "spec.nodeAllocatableUpdatePeriodSeconds",
-    "spec.extendedResourceName",
-    "spec.behavior.scaleUp.tolerance",
-    "spec.behavior.scaleDown.tolerance",
-];
-
 /// `fixture` as mutators can be sent it: without the fields that are newer than the API server.
 pub fn decodable(real: &Real, mut fixture: Value) -> Value {
     fixture["metadata"] = json!({});
-    for path in SWITCHED_ON_LATER {
-        restore(&mut fixture, &Value::Null, &steps(path));
+    for path in switched_on_after(real.minor) {
+        restore(&mut fixture, &Value::Null, &steps(&path));
     }
     if fixture["kind"] == "Pod" {
         let spec = fixture["spec"].as_object_mut().unwrap();

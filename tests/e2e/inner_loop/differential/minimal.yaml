@@ -34,6 +34,7 @@
     containers: [{name: app, image: "app:1", resources: {requests: {cpu: 100m}}}]
     topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [app]}]
     affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {}, mismatchLabelKeys: [app]}]}}
+- {apiVersion: v1, kind: Pod, spec: {resources: {requests: {cpu: 3}}, containers: [{name: app, image: app, resources: {limits: {cpu: 1, memory: 1Gi}}}]}}
 - {apiVersion: v1, kind: Pod, spec: {serviceAccount: builder, containers: [{name: app, image: app}]}}
 - {apiVersion: v1, kind: Pod, spec: {serviceAccountName: quiet, priorityClassName: urgent, containers: [{name: app, image: app}]}}
 - {apiVersion: v1, kind: Pod, spec: {priorityClassName: system-node-critical, containers: [{name: app, image: app}]}}

@@ -1,10 +1,12 @@
 //! Webhooks receive the same objects from `try` as from a real API server with its default plugins.
 //!
-//! Set `SEED` to a number to try other variations.
+//! Set `SEED` to a number to try other variations, and `API_FIXTURES` to a folder with the JSON
+//! files of `testdata/HEAD` in k8s.io/api to try a newer release's fields.
 
 mod calls;
 mod fixtures;
 mod real;
+mod releases;
 mod variations;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -54,10 +56,6 @@ fn answer(reply: &Reply) -> String {
     format!("{} {}", reply.status, reply.body["message"])
 }
 
-fn is_review(object: &Value) -> bool {
-    kind_of(object).1.ends_with("Review")
-}
-
 /// Sends the same cases to both sides, and gathers the differences.
 struct Trial {
     project: Project,
@@ -80,9 +78,6 @@ impl Trial {
         self.cases += 1;
         let number = self.cases.to_string();
         let mut case: Value = object.to_string().replace("NNN", &number).parse().unwrap();
-        if is_review(object) {
-            return case;
-        }
         let (has_name, metadata) = (&object["metadata"]["name"], &mut case["metadata"]);
         if metadata["generateName"].is_null() && metadata["name"] == *has_name {
             metadata["name"] = format!("case-{number}").into();
@@ -111,7 +106,7 @@ impl Trial {
         let mut cases = Vec::new();
         for object in objects {
             cases.push(self.case(object, ""));
-            for round in (0..variations).filter(|_| !is_review(object)) {
+            for round in 0..variations {
                 let varied = vary(object, 1 + round * size(object) / 12, random);
                 cases.push(self.case(&varied, ["inject", ""][round % 2]));
             }
@@ -125,8 +120,7 @@ impl Trial {
     fn update(&mut self, objects: &[Value], random: &mut Rng) {
         let (mut twice, mut stored, mut edited) = (Vec::new(), Vec::new(), Vec::new());
         let can_be_updated = |object: &&Value| {
-            !is_review(object)
-                && object["metadata"]["generateName"].is_null()
+            object["metadata"]["generateName"].is_null()
                 && !NEVER_UPDATED.contains(&&*kind_of(object).1)
         };
         for object in objects.iter().filter(can_be_updated) {
@@ -213,6 +207,7 @@ impl Trial {
                         Some(tried),
                         &mut found,
                     );
+                    found.retain(|it| !releases::changed_after(self.real.minor, case, it));
                 }
             }
             for difference in found {
@@ -259,7 +254,10 @@ fn webhooks_receive_what_an_api_server_sends() {
     needs_cluster!();
     let here = repository().join("tests/e2e/inner_loop/differential");
     let manifests = objects_in(&shared!("manifests"));
-    let all_fixtures = objects_in(&shared!("api-fixtures"));
+    let all_fixtures = objects_in(&match std::env::var_os("API_FIXTURES") {
+        Some(folder) => folder.into(),
+        None => shared!("api-fixtures"),
+    });
     let crds = [shared!("crds"), here.join("route-crd.yaml")]
         .map(|it| objects_in(&it))
         .concat();
@@ -279,7 +277,11 @@ fn webhooks_receive_what_an_api_server_sends() {
     }
     eventually("the CRDs", || {
         let kinds = Real::discover(&mut dev).kinds;
-        minimal.iter().all(|it| kinds.contains_key(&kind_of(it)))
+        let mut custom = minimal
+            .iter()
+            .map(kind_of)
+            .filter(|it| !it.0.contains(".k8s.io/"));
+        custom.all(|it| kinds.contains_key(&it))
     });
     let mut trial = Trial {
         project,
@@ -291,6 +293,7 @@ fn webhooks_receive_what_an_api_server_sends() {
         reached: BTreeMap::new(),
         differences: BTreeMap::new(),
     };
+    minimal.retain(|it| trial.real.kinds.contains_key(&kind_of(it)));
     for sample in kb_rs::scaffold::samples::TABLE.iter() {
         let kind = kind_of(sample);
         if trial.real.kinds.contains_key(&kind) && minimal.iter().all(|it| kind_of(it) != kind) {
@@ -299,7 +302,7 @@ fn webhooks_receive_what_an_api_server_sends() {
     }
 
     let (mut whole, mut mended) = (Vec::new(), Vec::new());
-    for fixture in all_fixtures.into_iter().filter(|it| !is_review(it)) {
+    for fixture in all_fixtures {
         let valid = minimal.iter().find(|it| kind_of(it) == kind_of(&fixture));
         if let Some(valid) = valid {
             let fixture = fixtures::decodable(&trial.real, fixture);
@@ -341,6 +344,8 @@ fn webhooks_receive_what_an_api_server_sends() {
         .partition(|it| it["kind"] == "LimitRange");
     trial.update(&others, random);
     trial.update(&limit_ranges, random);
+
+    releases::only_older_ones_send_reviews(&trial);
 
     let totals = trial
         .reached

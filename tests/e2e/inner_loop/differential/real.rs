@@ -12,8 +12,10 @@ use crate::support::{command, items, run};
 
 pub struct Real {
     pub api: Api,
+    /// The minor version of its release.
+    pub minor: u32,
     kubeconfig: PathBuf,
-    /// Discovery's entry for each `apiVersion` and `kind` that can be created.
+    /// Discovery's entry for each `apiVersion` and `kind` that can be created, but for reviews.
     pub kinds: BTreeMap<(String, String), Value>,
 }
 
@@ -35,6 +37,7 @@ impl Real {
             .flat_map(|group| items(&group["versions"]))
             .filter_map(|version| version["groupVersion"].as_str())
             .filter(|name| !name.starts_with("admissionregistration."))
+            .filter(|name| !name.starts_with("auth"))
             .chain(["v1"]);
         let mut kinds = BTreeMap::new();
         for api_version in api_versions {
@@ -49,6 +52,7 @@ impl Real {
             }
         }
         Self {
+            minor: api.minor_version().unwrap(),
             api,
             kubeconfig,
             kinds,
