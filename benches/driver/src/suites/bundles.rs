@@ -2,6 +2,7 @@
 //!
 //! Each way to enforce them selects a namespace of its own, so that all can take turns on one server.
 
+use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,8 @@ use crate::scaffold::{CREATE_POD_WEBHOOKS, Scaffold};
 use crate::server::{Contender, Server};
 use crate::workshop::{self, Workshop};
 
+/// Recorded in `reviews/`. What a policy costs grows with the Pod.
+const PODS: [&str; 2] = ["pod-small", "pod-typical"];
 const RULES: usize = 10;
 const ROUNDS: usize = 40;
 const CREATIONS_IN_A_TURN: usize = 25;
@@ -46,15 +49,28 @@ pub fn run(workshop: &Workshop) -> Result<()> {
     let mut api = ApiServer::start(&scaffold)?;
     register_webhooks(&mut api, &server)?;
     register_policies(&mut api)?;
-    for (namespace, _, denials) in WAYS {
+    for (namespace, ..) in WAYS {
         let object = json!({"metadata": {"name": namespace}});
         api.send("POST", "/api/v1/namespaces", &object)?;
-        wait_until_enforced(&mut api, namespace, denials)?;
     }
+    for name in PODS {
+        let review = fs::read(workshop.benches.join(format!("reviews/{name}-create.json")))?;
+        let mut pod = serde_json::from_slice::<Value>(&review)?["request"]["object"].take();
+        // The API server fills these in again.
+        pod["metadata"]["managedFields"].take();
+        pod["metadata"]["namespace"].take();
+        for (namespace, _, denials) in WAYS {
+            wait_until_enforced(&mut api, namespace, &pod, denials)?;
+        }
+        eprintln!("measuring the creation of {name}");
+        print(name, measure(&mut api, &pod)?);
+    }
+    Ok(())
+}
 
-    let latencies = measure(&mut api)?;
+fn print(pod: &str, latencies: [f64; WAYS.len()]) {
     let added = latencies.map(|latency| latency - latencies[0]);
-    println!("\n| A Pod's creation, as a dry run | Median, ms | Added, ms |\n|-|-:|-:|");
+    println!("\n| Creating {pod}, as a dry run | Median, ms | Added, ms |\n|-|-:|-:|");
     for (index, (_, title, _)) in WAYS.iter().enumerate() {
         println!(
             "| {title} | {:.2} | {:.2} |",
@@ -67,7 +83,6 @@ pub fn run(workshop: &Workshop) -> Result<()> {
         bundled / one,
         bundled / policies
     );
-    Ok(())
 }
 
 fn only(namespace: &str) -> Value {
@@ -116,27 +131,21 @@ fn register_policies(api: &mut ApiServer) -> Result<()> {
     Ok(())
 }
 
-fn creation(api: &ApiServer, namespace: &str, tag: &str) -> Vec<u8> {
-    let container = |name: &str, tag: &str| {
-        json!({
-            "name": name,
-            "image": format!("registry.example.com/{name}:{tag}"),
-            "ports": [{"containerPort": 8080 + name.len()}],
-            "env": [{"name": "LOG_LEVEL", "value": "info"}],
-            "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "256Mi"}},
-        })
-    };
-    let pod = json!({
-        "metadata": {"name": "web", "labels": {"app": "web"}},
-        "spec": {"containers": [container("web", tag), container("proxy", "1")]},
-    });
+fn creation(api: &ApiServer, namespace: &str, pod: &Value) -> Vec<u8> {
     let path = format!("/api/v1/namespaces/{namespace}/pods?dryRun=All");
-    api.request("POST", &path, &pod)
+    api.request("POST", &path, pod)
 }
 
-/// Waits until `namespace` admits a good Pod, and gives a bad one this many `denials`.
-fn wait_until_enforced(api: &mut ApiServer, namespace: &str, denials: usize) -> Result<()> {
-    let [good, bad] = ["1", "latest"].map(|tag| creation(api, namespace, tag));
+/// Waits until `namespace` admits `pod`, and gives it this many `denials` if its image has no tag.
+fn wait_until_enforced(
+    api: &mut ApiServer,
+    namespace: &str,
+    pod: &Value,
+    denials: usize,
+) -> Result<()> {
+    let mut untagged = pod.clone();
+    untagged["spec"]["containers"][0]["image"] = "nginx".into();
+    let [good, bad] = [pod, &untagged].map(|pod| creation(api, namespace, pod));
     let mut message = String::new();
     for _ in 0..300 {
         let reply: Value = serde_json::from_slice(api.exchange(&bad)?.1)?;
@@ -150,11 +159,10 @@ fn wait_until_enforced(api: &mut ApiServer, namespace: &str, denials: usize) -> 
 }
 
 /// The median milliseconds of each way, after one round to warm up.
-fn measure(api: &mut ApiServer) -> Result<[f64; WAYS.len()]> {
-    eprintln!("measuring the creation of Pods");
+fn measure(api: &mut ApiServer, pod: &Value) -> Result<[f64; WAYS.len()]> {
     // The API server takes up new policies once a second.
     sleep(Duration::from_secs(2));
-    let requests = WAYS.map(|(namespace, ..)| creation(api, namespace, "1"));
+    let requests = WAYS.map(|(namespace, ..)| creation(api, namespace, pod));
     let mut samples = WAYS.map(|_| Vec::new());
     for round in 0..=ROUNDS {
         for (request, samples) in requests.iter().zip(&mut samples) {
