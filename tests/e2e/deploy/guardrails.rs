@@ -61,7 +61,8 @@ fn one_image_serves_staging_and_production() {
         PRODUCTION,
         project.read(PRODUCTION).replace("2027-03-01", FAR_OFF),
     );
-    let cluster = Cluster::start();
+    // Only Kubernetes 1.33 has this off by default.
+    let cluster = Cluster::with_flags(&["--feature-gates=PodLevelResources=true"]);
     cluster.load_image(&project, "1");
     cluster.kubectl("create namespace shop").ok();
     cluster

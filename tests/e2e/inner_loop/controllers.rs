@@ -77,6 +77,8 @@ fn without_drawn(object: &Value) -> Value {
     let fields = metadata.as_object_mut().unwrap();
     fields.retain(|key, _| !["creationTimestamp", "resourceVersion"].contains(&key.as_str()));
     let mut text = json!({"metadata": metadata, "spec": object["spec"]}).to_string();
+    // Kubernetes 1.33 writes this in a template's metadata.
+    text = text.replace(r#""creationTimestamp":null,"#, "");
     for value in drawn.iter().filter_map(Value::as_str) {
         text = text.replace(value, "DRAWN");
     }
