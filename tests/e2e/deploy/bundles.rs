@@ -4,7 +4,7 @@ use kb_rs::input::text;
 use serde_json::{Value, json};
 
 use super::releases::under_traffic;
-use crate::support::{Cluster, Project, assert_contains, documents, find, items, pod};
+use crate::support::{Cluster, Project, assert_contains, documents, eventually, find, items, pod};
 
 const MARKER: &str = "// +kb-rs:bundle=pods\n";
 const BUNDLE: &str = "validate-bundle-pods.bundled.example.com";
@@ -73,6 +73,9 @@ fn handlers_move_into_a_bundle_and_out_with_no_call_dropped() {
             },
         );
     };
+    cluster
+        .feed("create -n kube-public", pod("worst", "app:1"))
+        .ok();
     deploy("1");
     assert_patched(&cluster, &project, "side.IfNotPresent");
 
@@ -89,6 +92,10 @@ fn handlers_move_into_a_bundle_and_out_with_no_call_dropped() {
     assert_patched(&cluster, &project, "side.unset");
     assert_denied_twice(&cluster, &project);
     let run = |line: &str| cluster.run_in(&project, line);
+    let audited = run("kb-rs audit").exits(1).stdout;
+    for name in ["validate--v1-pod-a", "validate--v1-pod-b"] {
+        assert_contains(&audited, name);
+    }
     assert_contains(&run("kb-rs status").stdout, "2 paths registered");
     run("kb-rs undeploy --webhook validate--v1-pod-b")
         .fails("part of the bundle validate-bundle-pods");
@@ -100,7 +107,12 @@ fn handlers_move_into_a_bundle_and_out_with_no_call_dropped() {
     run("kb-rs deploy --config open").fails("an overlay cannot change it");
 
     project.replace("src/webhooks/validate_core_v1_pod_b.rs", MARKER, "");
+    for (module, _) in &RULES[..3] {
+        let file = format!("src/webhooks/{module}.rs");
+        project.replace(&file, ",name=", ",reinvocationPolicy=IfNeeded,name=");
+    }
     deploy("3");
+    assert_same_turns(&cluster, &project);
     assert_eq!(
         names()[1..],
         [BUNDLE, "validate--v1-pod-b.bundled.example.com"]
@@ -138,6 +150,34 @@ fn assert_patched(cluster: &Cluster, project: &Project, saw: &str) {
         assert_eq!(object["metadata"]["labels"], json!({"saw": saw}));
         assert_eq!(object["spec"]["containers"][1]["name"], "side");
     }
+}
+
+/// With `IfNeeded`, `try` runs each mutator as often as the server does.
+fn assert_same_turns(cluster: &Cluster, project: &Project) {
+    eventually("the old replicas to end", || {
+        cluster.node().replicas.len() == 2
+    });
+    let (good, names) = (
+        pod("good", "app:1"),
+        ["a", "b", "c"].map(|it| format!("mutate--v1-pod-{it}")),
+    );
+    let series = |name| format!("kb_webhook_requests_total{{webhook=\"/{name}\"");
+    let turns = || {
+        names
+            .each_ref()
+            .map(|name| cluster.metric(&series(name)) as usize)
+    };
+    let before = turns();
+    cluster.feed("create --dry-run=server", &good).ok();
+    let (after, (item, _)) = (turns(), tried(project, &good));
+    for (index, name) in names.iter().enumerate() {
+        let parts = items(&item["webhooks"]).iter();
+        let count = parts
+            .filter(|it| text(&it["name"]).starts_with(name))
+            .count();
+        assert_eq!(count, after[index] - before[index], "{name} in {item}");
+    }
+    assert!(after[0] - before[0] > after[2] - before[2]);
 }
 
 fn assert_denied_twice(cluster: &Cluster, project: &Project) {
