@@ -50,10 +50,16 @@ impl Api {
             Ok(PemItem::Certificate(certificate)) => Some(certificate),
             _ => None,
         });
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, which loopback does not need"
+        )]
+        let ring = rustls::crypto::ring::default_provider();
         let config = Agent::config_builder()
             .tls_config(
                 TlsConfig::builder()
                     .root_certs(RootCerts::from(roots))
+                    .unversioned_rustls_crypto_provider(ring.into())
                     .build(),
             )
             .proxy(None)
