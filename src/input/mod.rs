@@ -3,6 +3,7 @@
 mod documents;
 mod json;
 mod object;
+mod pieces;
 mod rendered;
 mod repository;
 mod template;

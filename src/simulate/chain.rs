@@ -20,12 +20,12 @@ use crate::model::webhook::Phase;
 pub(super) struct Chain<'a> {
     mutators: Vec<Hook<'a>>,
     validators: Vec<Hook<'a>>,
-    server: Server,
+    pub server: Server<'a>,
 }
 
 impl<'a> Chain<'a> {
     /// `server` is the one for `webhooks`.
-    pub fn new(webhooks: &'a Webhooks, server: Server) -> Result<Self> {
+    pub fn new(webhooks: &'a Webhooks, server: Server<'a>) -> Result<Self> {
         let hooks = |phase| {
             let registrations = webhooks.blueprint.registrations.iter();
             registrations

@@ -131,12 +131,14 @@ impl<'a> Request<'a> {
         let old = Some(&self.old_object).filter(|old| !old.is_null());
         let resource = &self.target.resource;
         let result = apiserver::run_plugins(resource, &mut self.object, old, &cluster, self.draw);
-        self.target.decode(&mut self.object);
+        if !matches!(result, Ok(false)) {
+            self.target.decode(&mut self.object);
+        }
         self.assumption = cluster.1.take();
         match result {
             Err(Stop::Refused(reason)) => return Err(reason),
             Err(Stop::Unknown(reason)) => _ = self.gap.get_or_insert(reason),
-            Ok(()) => {}
+            Ok(_) => {}
         }
         Ok(())
     }

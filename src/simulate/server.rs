@@ -23,7 +23,7 @@ const LONGEST_START: Duration = Duration::from_secs(120);
 const GRACE: Duration = Duration::from_secs(30);
 
 /// A running binary, stopped when dropped. It also ends by itself when kb-rs does.
-pub(super) struct Server {
+pub(super) struct Server<'a> {
     child: Child,
     /// Flushed only to get an answer, so that a change costs the binary no extra wake-up.
     input: BufWriter<ChildStdin>,
@@ -31,6 +31,8 @@ pub(super) struct Server {
     readers: Vec<JoinHandle<()>>,
     /// What the state lacks. Any handler may depend on it.
     lasting_gaps: BTreeSet<String>,
+    /// Work to do while the binary is busy with the next call, if there is one.
+    pub meanwhile: Option<Box<dyn FnOnce() + 'a>>,
 }
 
 /// What came of a call.
@@ -45,7 +47,7 @@ pub(super) enum Answer {
     Undetermined(Vec<String>),
 }
 
-impl Server {
+impl<'a> Server<'a> {
     /// Starts the server of `webhooks`, with a client that reads `world` and can reach no cluster.
     pub fn start(webhooks: &Webhooks, world: &mut World) -> Result<Self> {
         let mut child = cargo::confined(webhooks.binary, Path::new(EMPTY_FILE))
@@ -81,6 +83,7 @@ impl Server {
             reports,
             readers,
             lasting_gaps: BTreeSet::new(),
+            meanwhile: None,
         };
         let (namespace, policy) = (
             webhooks.own_names.namespace.clone(),
@@ -182,6 +185,9 @@ impl Server {
 
     fn next_report(&mut self, patience: Duration) -> Result<(Report, Vec<u8>)> {
         _ = self.input.flush();
+        if let Some(work) = self.meanwhile.take() {
+            work();
+        }
         match self.reports.recv_timeout(patience) {
             Ok(report) => {
                 report.context("the project's binary gave an unreadable answer; run `kb-rs update`")
@@ -207,7 +213,7 @@ fn for_each_line(
     thread::spawn(move || lines.for_each(|line| take(&line)))
 }
 
-impl Drop for Server {
+impl Drop for Server<'_> {
     fn drop(&mut self) {
         // Both fail only if it has ended already.
         _ = self.child.kill();

@@ -99,6 +99,15 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Fault> {
 
 /// Reads `text`, now and then telling `reached` how many of its bytes are done.
 pub fn transcribe(text: &str, reached: &mut dyn FnMut(usize)) -> Result<Transcript, Fault> {
+    transcribe_share(text, 1, reached)
+}
+
+/// As [`transcribe`], for one of a number of texts that share the limits on aliases equally.
+pub fn transcribe_share(
+    text: &str,
+    shares: usize,
+    reached: &mut dyn FnMut(usize),
+) -> Result<Transcript, Fault> {
     let mut options = Options::default();
     options.emit_comments = false;
     let mut reader = Reader {
@@ -106,8 +115,8 @@ pub fn transcribe(text: &str, reached: &mut dyn FnMut(usize)) -> Result<Transcri
         out: Transcript::default(),
         anchors: HashMap::new(),
         nodes: 0,
-        nodes_left: MAX_REPLAYED,
-        bytes_left: text.len() + MAX_COPIED,
+        nodes_left: MAX_REPLAYED / shares,
+        bytes_left: text.len() + MAX_COPIED / shares,
         reached,
     };
     reader.out.json.push(b'[');

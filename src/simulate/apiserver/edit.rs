@@ -73,7 +73,7 @@ impl Edit for Value {
             for value in found {
                 match value {
                     Value::Array(items) if step == "*" => next.extend(items),
-                    _ => next.extend(step.split('|').map(|key| &value[key])),
+                    _ => next.extend(alternatives(step).map(|key| &value[key])),
                 }
             }
             next.retain(|value| !value.is_null());
@@ -132,8 +132,29 @@ impl Edit for Value {
     }
 }
 
+/// The text on each side of the first `separator`. On short text this beats `split_once`, which
+/// would take a tenth of `try`'s time.
+fn cut(text: &str, separator: u8) -> (&str, &str) {
+    match text.bytes().position(|byte| byte == separator) {
+        Some(index) => (&text[..index], &text[index + 1..]),
+        None => (text, ""),
+    }
+}
+
+fn parts(mut rest: &str, separator: u8) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let part;
+        (part, rest) = cut(Some(rest).filter(|it| !it.is_empty())?, separator);
+        Some(part)
+    })
+}
+
 fn steps(path: &str) -> impl Iterator<Item = &str> {
-    path.split_terminator('.')
+    parts(path, b'.')
+}
+
+fn alternatives(step: &str) -> impl Iterator<Item = &str> {
+    parts(step, b'|')
 }
 
 fn fields(value: &mut Value) -> &mut Map<String, Value> {
@@ -144,7 +165,7 @@ fn fields(value: &mut Value) -> &mut Map<String, Value> {
 }
 
 fn walk(value: &mut Value, pattern: &str, visit: &mut dyn FnMut(&mut Value)) {
-    let (step, rest) = pattern.split_once('.').unwrap_or((pattern, ""));
+    let (step, rest) = cut(pattern, b'.');
     match value {
         Value::Null => {}
         _ if step.is_empty() => visit(value),
@@ -152,7 +173,7 @@ fn walk(value: &mut Value, pattern: &str, visit: &mut dyn FnMut(&mut Value)) {
             items.iter_mut().for_each(|item| walk(item, rest, visit));
         }
         _ => {
-            for key in step.split('|') {
+            for key in alternatives(step) {
                 if let Some(field) = value.get_mut(key) {
                     walk(field, rest, visit);
                 }
@@ -167,9 +188,10 @@ fn fill_if(
     value: impl Into<Value> + Clone,
     is_unset: fn(&Value) -> bool,
 ) {
-    let (parents, keys) = pattern.rsplit_once('.').unwrap_or(("", pattern));
+    let dot = pattern.bytes().rposition(|byte| byte == b'.');
+    let (parents, keys) = dot.map_or(("", pattern), |dot| (&pattern[..dot], &pattern[dot + 1..]));
     root.each(parents, |parent| {
-        for key in keys.split('|') {
+        for key in alternatives(keys) {
             if is_unset(&parent[key]) {
                 parent.put(key, value.clone());
             }

@@ -8,7 +8,7 @@ use super::Trial;
 use crate::input::{Object, text};
 use crate::model::catalogue::is_built_in;
 use crate::model::rule::Operation;
-use crate::simulate::apiserver::{self, Draw};
+use crate::simulate::apiserver::{self, Draw, Fault};
 use crate::simulate::decision::{Decision, Finding, Given, Objection, Subject};
 use crate::simulate::manifest::Manifest;
 use crate::simulate::merge::{self, Lists};
@@ -43,6 +43,7 @@ impl<'a> Trial<'a> {
         &mut self,
         object: &Rc<Object>,
         draw: Draw,
+        decoded: Option<(Value, Vec<Fault>)>,
     ) -> Result<(Request<'a>, Given<'a>), Vec<Objection>> {
         let fault_at = |field, message: String| {
             vec![Objection {
@@ -60,7 +61,7 @@ impl<'a> Trial<'a> {
             .map_err(|error| fault_at("kind", format!("{error:#}")))?;
         let key = manifest.key();
         self.world.begin(&key);
-        let (new, faults) = manifest.decoded();
+        let (new, faults) = decoded.unwrap_or_else(|| manifest.decoded());
         if !faults.is_empty() {
             let each = faults.iter();
             return Err(each

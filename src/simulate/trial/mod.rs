@@ -4,14 +4,16 @@ mod intake;
 mod stored;
 mod workloads;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 pub(super) use self::stored::Stored;
-use super::apiserver::Draw;
+use super::apiserver::{Draw, Fault};
 use super::chain::Chain;
 use super::decision::{Decision, Finding, Given, Verdict};
 use super::kinds::Kinds;
@@ -89,6 +91,8 @@ pub struct Trial<'a> {
     chain: Chain<'a>,
     world: World<'a>,
     queue: VecDeque<(Rc<Object>, Draw)>,
+    /// The first object of the queue, decoded while the server was busy with the one before.
+    decoded_ahead: Rc<Cell<Option<(Value, Vec<Fault>)>>>,
     /// The last manifest of each object that is to be updated.
     earlier: HashMap<Key, Manifest<'a>>,
     repeated: HashSet<Key>,
@@ -177,6 +181,7 @@ impl<'a> Trial<'a> {
             chain,
             world,
             queue,
+            decoded_ahead: Rc::default(),
             earlier,
             repeated,
             follows_workloads,
@@ -188,7 +193,9 @@ impl<'a> Trial<'a> {
         let Some((object, draw)) = self.queue.pop_front() else {
             return Ok(None);
         };
-        let (mut request, given) = match self.request_for(&object, draw) {
+        let decoded = self.decoded_ahead.take();
+        self.decode_next_meanwhile();
+        let (mut request, given) = match self.request_for(&object, draw, decoded) {
             Ok(both) => both,
             Err(faults) => return Ok(Some(self.invalid(&object, faults))),
         };
@@ -212,6 +219,15 @@ impl<'a> Trial<'a> {
             decision,
             descendants,
         }))
+    }
+
+    fn decode_next_meanwhile(&mut self) {
+        let next = self.queue.front().filter(|(object, _)| !object.is_review());
+        let next = next.and_then(|(object, draw)| self.manifests.of(object.clone(), *draw).ok());
+        let slot = self.decoded_ahead.clone();
+        self.chain.server.meanwhile = Some(Box::new(move || {
+            slot.set(next.map(|manifest| manifest.decoded()));
+        }));
     }
 
     /// Puts `request` through admission. Later requests see what came of it.

@@ -46,15 +46,16 @@ pub enum Stop {
 }
 
 /// Runs the plugins in the API server's order. `old` is the stored object of an update.
+/// Says whether there are any for such a request.
 pub fn run_plugins(
     resource: &Resource,
     object: &mut Value,
     old: Option<&Value>,
     cluster: &dyn Lookup,
     draw: Draw,
-) -> Result<(), Stop> {
+) -> Result<bool, Stop> {
     if resource.subresource.is_some() {
-        return Ok(());
+        return Ok(false);
     }
     let protect = |object: &mut Value, finalizer| object.include("metadata.finalizers", finalizer);
     match (&*resource.group, &*resource.kind, old) {
@@ -76,9 +77,9 @@ pub fn run_plugins(
             protect(object, "kubernetes.io/vac-protection");
         }
         ("networking.k8s.io", "Ingress", None) => INGRESS_CLASS.choose(object, cluster)?,
-        _ => {}
+        _ => return Ok(false),
     }
-    Ok(())
+    Ok(true)
 }
 
 /// A kind of class, of which one can be marked as the default.
