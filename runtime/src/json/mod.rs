@@ -10,6 +10,7 @@ mod error;
 mod reader;
 mod scan;
 mod text;
+mod unescape;
 
 pub(crate) use decoder::{DECODED_VALUES, Decoded, Decoder};
 pub use error::DecodeError;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{DecodeError, scan};
+use super::{DecodeError, scan, unescape};
 
 type Result<T> = std::result::Result<T, DecodeError>;
 
@@ -215,64 +215,9 @@ impl<'a> Reader<'a> {
 
     fn escaped_string(&mut self) -> Result<String> {
         self.expect(b'"')?;
-        // Enough for the keys in `managedFields`, which are most of the escaped strings.
-        let mut string = String::with_capacity(48);
-        let mut copied_to = self.offset;
-        while let Some((end, byte)) = scan::quote_or_backslash(self.text.as_bytes(), self.offset) {
-            string.push_str(&self.text[copied_to..end]);
-            self.offset = end + 1;
-            if byte == b'"' {
-                return Ok(string);
-            }
-            if self.has_at(self.offset, b'"') {
-                // It stands for itself, so it can be copied with what follows.
-                copied_to = self.offset;
-                self.offset += 1;
-            } else {
-                string.push(self.escape()?);
-                copied_to = self.offset;
-            }
-        }
-        Err(self.malformed())
-    }
-
-    /// Reads what follows a backslash.
-    fn escape(&mut self) -> Result<char> {
-        let character = match self.text.as_bytes().get(self.offset) {
-            Some(b'u') => return self.unicode_escape(),
-            Some(&byte @ (b'\\' | b'/')) => char::from(byte),
-            Some(b'b') => '\u{8}',
-            Some(b'f') => '\u{c}',
-            Some(b'n') => '\n',
-            Some(b'r') => '\r',
-            Some(b't') => '\t',
-            _ => return Err(self.malformed()),
-        };
-        self.offset += 1;
-        Ok(character)
-    }
-
-    /// Half of a surrogate pair becomes U+FFFD, as in Go.
-    fn unicode_escape(&mut self) -> Result<char> {
-        let first = self.code_unit("u").ok_or_else(|| self.malformed())?;
-        if let Some(character) = char::from_u32(first.into()) {
-            return Ok(character);
-        }
-        let mut ahead = *self;
-        if let Some(second) = ahead.code_unit("\\u")
-            && let Some(Ok(character)) = char::decode_utf16([first, second]).next()
-        {
-            *self = ahead;
-            return Ok(character);
-        }
-        Ok(char::REPLACEMENT_CHARACTER)
-    }
-
-    fn code_unit(&mut self, prefix: &str) -> Option<u16> {
-        let digits = self.rest().strip_prefix(prefix)?.get(..4)?;
-        let unit = u16::from_str_radix(digits, 16).ok()?;
-        self.offset += prefix.len() + digits.len();
-        Some(unit)
+        let (string, end) = unescape::string_at(self.text.as_bytes(), self.offset)?;
+        self.offset = end;
+        Ok(string)
     }
 
     /// Passes over one value and returns its text. Inside a container only quotes and

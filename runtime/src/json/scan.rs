@@ -29,42 +29,116 @@ fn quote_or_backslash_in_tail(bytes: &[u8], offset: usize) -> Option<(usize, u8)
     Some((offset + index, bytes[offset + index]))
 }
 
-/// The offset just past the string whose contents start at `offset`.
-pub(super) fn string_end(bytes: &[u8], mut offset: usize) -> Option<usize> {
-    loop {
-        match quote_or_backslash(bytes, offset)? {
-            (quote, b'"') => return Some(quote + 1),
-            (backslash, _) => offset = backslash + 2,
-        }
+/// The offset just past the string whose contents start at `start`.
+pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let (first, byte) = quote_or_backslash(bytes, start)?;
+    if byte == b'"' {
+        return Some(first + 1);
     }
+    let mut escapes = Escapes::default();
+    search(bytes, first, |offset, block| {
+        let quotes = escapes.real_quotes(block);
+        (quotes != 0).then(|| offset + quotes.trailing_zeros() as usize + 1)
+    })
+}
+
+/// Gives `visit` the offset of each backslash from `start` to `end` that begins an escape. Stops
+/// at the first error, and returns it.
+#[inline(always)]
+pub(super) fn each_escape<E>(
+    bytes: &[u8],
+    (start, end): (usize, usize),
+    mut visit: impl FnMut(usize) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut escapes = Escapes::default();
+    let ending = search(bytes, start, |offset, block| {
+        let backslashes = positions(block, b'\\');
+        let mut left = backslashes & !escapes.escaped_by(backslashes);
+        while left != 0
+            && let backslash = offset + left.trailing_zeros() as usize
+            && backslash < end
+        {
+            if let Err(error) = visit(backslash) {
+                return Some(Err(error));
+            }
+            left &= left - 1;
+        }
+        (offset + BLOCK >= end).then_some(Ok(()))
+    });
+    ending.unwrap_or(Ok(()))
 }
 
 /// The offset just past the list or object whose contents start at `start`.
 pub(super) fn container_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let (blocks, tail) = bytes[start..].as_chunks::<BLOCK>();
     let mut nesting = Nesting {
         depth: 1,
         in_string: false,
-        escaped: false,
+        escapes: Escapes::default(),
     };
-    let in_whole_block = blocks
-        .iter()
-        .enumerate()
-        .find_map(|(index, block)| Some(index * BLOCK + nesting.end_in(block)?));
-    let end = in_whole_block.or_else(|| {
-        let mut padded = [b' '; BLOCK];
-        padded[..tail.len()].copy_from_slice(tail);
-        Some(blocks.len() * BLOCK + nesting.end_in(&padded)?)
-    });
-    Some(start + end?)
+    search(bytes, start, |offset, block| {
+        Some(offset + nesting.end_in(block)?)
+    })
 }
 
-/// The state of a search at the start of a block. In the masks, bit `n` stands for byte `n`.
+/// Gives `look` each block from `offset` on, with its offset, until it finds something.
+#[inline(always)]
+fn search<T>(
+    bytes: &[u8],
+    mut offset: usize,
+    mut look: impl FnMut(usize, &[u8; BLOCK]) -> Option<T>,
+) -> Option<T> {
+    let mut padded;
+    while offset < bytes.len() {
+        let rest = &bytes[offset..];
+        let block = match rest.first_chunk() {
+            Some(whole) => whole,
+            None => {
+                padded = [b' '; BLOCK];
+                padded[..rest.len()].copy_from_slice(rest);
+                &padded
+            }
+        };
+        if let found @ Some(_) = look(offset, block) {
+            return found;
+        }
+        offset += BLOCK;
+    }
+    None
+}
+
+/// Follows escapes from block to block. In the masks, bit `n` stands for byte `n`.
+#[derive(Default)]
+struct Escapes {
+    /// 1 if the last block ended with a backslash that escapes this one's first byte.
+    carried: u64,
+}
+
+impl Escapes {
+    /// The bytes of the next block that follow an odd number of its `backslashes`.
+    #[inline(always)]
+    fn escaped_by(&mut self, backslashes: u64) -> u64 {
+        const ODD_BYTES: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+        let runs = backslashes & !self.carried;
+        // The borrow travels along each run. It leaves every second backslash marked, from the
+        // first on, and the byte after a run of odd length.
+        let marked = (runs << 1 | ODD_BYTES).wrapping_sub(runs) ^ ODD_BYTES;
+        let escaped = marked ^ (backslashes | self.carried);
+        self.carried = (marked & backslashes) >> (BLOCK - 1);
+        escaped
+    }
+
+    /// The quotes of the next block that open or close a string.
+    #[inline(always)]
+    fn real_quotes(&mut self, block: &[u8; BLOCK]) -> u64 {
+        positions(block, b'"') & !self.escaped_by(positions(block, b'\\'))
+    }
+}
+
+/// The state of a search at the start of a block.
 struct Nesting {
     depth: u32,
     in_string: bool,
-    /// Whether the last block ended with a backslash that escapes this one's first byte.
-    escaped: bool,
+    escapes: Escapes,
 }
 
 impl Nesting {
@@ -101,28 +175,18 @@ impl Nesting {
     /// The bytes that are inside strings: those that follow an odd number of unescaped quotes.
     #[inline(always)]
     fn strings(&mut self, block: &[u8; BLOCK]) -> u64 {
-        let escaped = self.escaped_bytes(mask(block, |lanes| equal(lanes, b'\\')));
-        let quotes = mask(block, |lanes| equal(lanes, b'"')) & !escaped;
-        let mut inside = quotes ^ u64::from(self.in_string);
+        let mut inside = self.escapes.real_quotes(block) ^ u64::from(self.in_string);
         for distance in [1, 2, 4, 8, 16, 32] {
             inside ^= inside << distance;
         }
         self.in_string = inside >> (BLOCK - 1) == 1;
         inside
     }
+}
 
-    #[inline(always)]
-    fn escaped_bytes(&mut self, mut backslashes: u64) -> u64 {
-        let mut escaped = u64::from(std::mem::take(&mut self.escaped));
-        backslashes &= !escaped;
-        while backslashes != 0 {
-            let first = backslashes & backslashes.wrapping_neg();
-            escaped |= first << 1;
-            self.escaped = first << 1 == 0;
-            backslashes &= !(first | first << 1);
-        }
-        escaped
-    }
+#[inline(always)]
+fn positions(block: &[u8; BLOCK], byte: u8) -> u64 {
+    mask(block, |lanes| equal(lanes, byte))
 }
 
 #[inline(always)]
