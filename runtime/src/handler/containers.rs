@@ -56,6 +56,7 @@ fn with_paths<T>(
 }
 
 /// Goes through JSON, because the fields differ between Kubernetes versions.
+#[inline]
 pub(crate) fn as_container(ephemeral: &EphemeralContainer) -> Container {
     serde_json::to_value(ephemeral)
         .and_then(serde_json::from_value)

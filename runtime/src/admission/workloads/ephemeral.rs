@@ -18,6 +18,7 @@ pub(super) struct AsRegularContainers {
 
 impl AsRegularContainers {
     /// `None` if the request adds no ephemeral container.
+    #[inline]
     pub(super) fn of(
         pod: &PodTemplateSpec,
         request: &Request<PodTemplateSpec>,

@@ -1,5 +1,8 @@
 //! Runs handlers that take the Pod template of any built-in workload, and keeps them from the
 //! requests where they would do harm.
+//!
+//! Whatever decodes or clones a whole template is generic or `#[inline]`, so that only projects
+//! with such handlers compile it. It would double this crate's build time.
 
 mod ephemeral;
 mod inherited;

@@ -67,6 +67,7 @@ impl<'a> Workload<'a> {
         }))
     }
 
+    #[inline]
     pub(super) fn decode(&self) -> Result<Decoded<PodTemplateSpec>, Refusal> {
         let locate = |error: DecodeError| unreadable(self.review, error.under(self.location));
         self.template.decode().map_err(locate)
