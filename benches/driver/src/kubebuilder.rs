@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use crate::workshop::{Workshop, command, program_with, run};
 
+pub const KUBEBUILDER: &str = "sigs.k8s.io/kubebuilder/v4@v4.16.0";
 const PACKAGES: [&str; 2] = [
-    "sigs.k8s.io/kubebuilder/v4@v4.16.0",
+    KUBEBUILDER,
     "sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0",
 ];
 

@@ -32,8 +32,17 @@ impl Workshop {
     }
 
     pub fn reviews(&self) -> PathBuf {
-        let chosen = std::env::var_os("REVIEWS").filter(|folder| !folder.is_empty());
-        chosen.map_or_else(|| self.benches.join("reviews"), PathBuf::from)
+        self.inputs("REVIEWS", "reviews")
+    }
+
+    pub fn manifests(&self) -> PathBuf {
+        self.inputs("MANIFESTS", "manifests")
+    }
+
+    /// The folder that an environment `variable` names, or else our `own`.
+    fn inputs(&self, variable: &str, own: &str) -> PathBuf {
+        let chosen = std::env::var_os(variable).filter(|folder| !folder.is_empty());
+        chosen.map_or_else(|| self.benches.join(own), PathBuf::from)
     }
 
     /// An empty folder of this name.
