@@ -11,7 +11,7 @@ use crate::model::blueprint::Blueprint;
 use crate::model::names::shorten;
 
 /// Each of the converter's labels, and the message around its value, which is a field's path.
-const REFUSALS: [(&str, &str, &str); 2] = [
+const REFUSALS: [(&str, &str, &str); 3] = [
     (
         "kept.kb-rs/no-room-for",
         "this write would lose ",
@@ -22,6 +22,12 @@ const REFUSALS: [(&str, &str, &str); 2] = [
         "kept.kb-rs/unknown-field",
         "this write could lose ",
         ", which the conversion webhook does not know; deploy the server that matches the CRD",
+    ),
+    (
+        "kept.kb-rs/invalid-value",
+        "this write would lose ",
+        ", whose value in the kept.kb-rs annotations does not pass the schema; correct or remove \
+         those annotations in the version that has them",
     ),
 ];
 

@@ -84,15 +84,17 @@ impl Converter {
         let unknown_kept = kept.paths().find(|path| !is_known(path));
         let unknown = unknown_field.as_ref().or(unknown_kept).cloned();
 
-        let mut dropped = Vec::new();
+        let mut losses = Vec::new();
         for leg in legs {
             let refused = leg.travel(object, &mut kept)?.into_iter();
-            dropped.extend(refused.map(|path| format!("the value kept for {path} is not valid")));
+            losses.extend(refused.map(|path| Loss::Invalid(path.to_owned())));
             *object.entry("apiVersion")? =
                 LazyJson::of(&leg.plan.version(leg.from.other()).api_version);
         }
-        let left_out = kept.attach(object)?.into_iter().map(Loss::NoRoom);
-        for loss in left_out.chain(unknown.map(Loss::Unknown)) {
+        losses.extend(kept.attach(object)?.into_iter().map(Loss::NoRoom));
+        losses.extend(unknown.map(Loss::Unknown));
+        let mut dropped = Vec::new();
+        for loss in losses {
             loss.mark(object)?;
             let path = loss.path();
             // Any other path is text that a user wrote.

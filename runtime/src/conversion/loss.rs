@@ -13,11 +13,13 @@ pub(super) enum Loss {
     NoRoom(String),
     /// The CRD is newer than this server, so the API server may prune the field.
     Unknown(String),
+    /// Its kept value does not pass the schema, which may have become stricter.
+    Invalid(String),
 }
 
 impl Loss {
     pub(super) fn path(&self) -> &str {
-        let (Self::NoRoom(path) | Self::Unknown(path)) = self;
+        let (Self::NoRoom(path) | Self::Unknown(path) | Self::Invalid(path)) = self;
         path
     }
 
@@ -26,6 +28,7 @@ impl Loss {
         match self {
             Self::NoRoom(_) => format!("the annotations have no room to keep {name}"),
             Self::Unknown(_) => format!("this server is too old to convert {name}"),
+            Self::Invalid(_) => format!("the value kept for {name} is not valid"),
         }
     }
 
@@ -33,6 +36,7 @@ impl Loss {
         let label = match self {
             Self::NoRoom(_) => "kept.kb-rs/no-room-for",
             Self::Unknown(_) => "kept.kb-rs/unknown-field",
+            Self::Invalid(_) => "kept.kb-rs/invalid-value",
         };
         let name = kept::legal_name(&[self.path().to_owned()]);
         let metadata = object.entry("metadata")?;

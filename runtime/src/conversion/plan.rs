@@ -133,7 +133,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Keeps, where it can, what the project forgot to: a warning is easily missed.
+    /// Keeps what the project forgot to, or fails if it cannot: a warning is easily missed.
     fn cover_gaps(&mut self, side: Side) -> anyhow::Result<()> {
         let declared: Vec<_> = self.singles(side).collect();
         let has_edits = !self.edits.is_empty();
@@ -146,14 +146,11 @@ impl Plan {
                 let field = keep("").or_else(|_| keep(ItemKey::POSITION)).ok();
                 (field, "`keep`, `rename`, `convert` or `discard`")
             };
+            let reason = format!("only {owner} has {path}; choose what happens to it with {calls}");
+            ensure!(field.is_some() || has_edits, reason);
             if !(has_edits && edits::make_use_of(self, side, &path)) {
-                self.oversights.push(Oversight {
-                    reason: format!(
-                        "only {owner} has {path}; choose what happens to it with \
-                        {calls}"
-                    ),
-                    path: path.to_string(),
-                });
+                let path = path.to_string();
+                self.oversights.push(Oversight { path, reason });
             }
             if let Some(mut field) = field {
                 field.yields_to_edits = has_edits;

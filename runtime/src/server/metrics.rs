@@ -91,7 +91,7 @@ impl Metrics {
         );
         registry.register(
             "conversion_dropped_fields",
-            "Kept fields that were not valid, or did not fit in the annotations",
+            "Fields that were not valid, did not fit in the annotations, or were unknown",
             metrics.dropped_fields.clone(),
         );
         registry.register(

@@ -216,6 +216,11 @@ fn no_write_loses_a_field(cluster: &Cluster) {
     cluster.feed("replace", read("v1", "full")).fails(no_room);
     assert_eq!(read("v3", "red")["spec"], red["spec"]);
     assert_eq!(read("v3", "full")["spec"], full["spec"]);
+    let mut edited = widget("v1", "edited", json!({"image": "app:1"}));
+    edited["metadata"]["annotations"] = json!({"kept.kb-rs/spec.enabled": r#"{"spec.enabled":5}"#});
+    cluster
+        .feed("create", edited)
+        .fails("would lose spec.enabled, whose value");
 
     // Server-side apply takes an object through the version of each of its managers.
     let mut shared = full.clone();

@@ -4,7 +4,7 @@ use kb_runtime::conversion::Conversion;
 use kb_runtime::testing::ConversionTest;
 use serde_json::{Value, json};
 
-use super::widgets;
+use super::{assert_fails, widgets};
 use crate::widgets::{V1, V2, anything, count, list, object, string};
 
 const ANNOTATION: &str = "kept.kb-rs/anything";
@@ -159,11 +159,15 @@ fn a_kept_value_must_pass_its_schema() {
     }}});
     let test = ConversionTest::new(|it: &mut Conversion<Old, New>| _ = it.keep("spec.extra"));
     let restored = |extra: Value| {
-        test.to_hub(annotated(json!({"spec.extra": extra}), json!({})))["spec"].take()
+        let hub = test.to_hub(annotated(json!({"spec.extra": extra}), json!({})));
+        json!([
+            hub["spec"],
+            hub["metadata"]["labels"]["kept.kb-rs/invalid-value"]
+        ])
     };
     assert_eq!(
         restored(json!({"id": "a", "unknown": 1})),
-        json!({"extra": {"id": "a"}})
+        json!([{"extra": {"id": "a"}}, null])
     );
     for invalid in [
         json!({}),
@@ -174,7 +178,11 @@ fn a_kept_value_must_pass_its_schema() {
         json!({"id": "a", "level": 3_000_000_000_u32}),
         json!({"id": "a", "since": "yesterday"}),
     ] {
-        assert_eq!(restored(invalid.clone()), json!({}), "{invalid}");
+        assert_eq!(
+            restored(invalid.clone()),
+            json!([{}, "spec.extra"]),
+            "{invalid}"
+        );
     }
     test.assert_round_trips();
 }
@@ -207,16 +215,21 @@ fn the_annotations_fill_up_to_the_api_servers_limit_and_no_further() {
 }
 
 #[test]
-fn a_field_that_nobody_mentioned_is_kept_unless_it_is_status() {
+fn a_field_that_nobody_mentioned_is_kept() {
     widget_version!(Old, "v1", {"inner": object(json!({}))});
-    widget_version!(New, "v2", {"inner": object(json!({"new": count()}))}, {"phase": string()});
+    widget_version!(New, "v2", {"inner": object(json!({"new": count()}))});
     let test = ConversionTest::new(|_: &mut Conversion<Old, New>| {});
-    let new = json!({"spec": {"inner": {"new": 1}}, "status": {"phase": "Ready"}});
-    let returned = test.to_hub(test.to_spoke(new.clone()));
-    assert_eq!(
-        (&returned["spec"], &returned["status"]),
-        (&new["spec"], &json!({}))
-    );
+    let new = json!({"spec": {"inner": {"new": 1}}});
+    assert_eq!(test.to_hub(test.to_spoke(new.clone()))["spec"], new["spec"]);
+}
+
+#[test]
+fn a_status_field_that_nobody_mentioned_is_a_mistake() {
+    widget_version!(Old, "v1", {});
+    widget_version!(New, "v2", {}, {"phase": string()});
+    assert_fails("only v2 has status.phase; choose", || {
+        ConversionTest::new(|_: &mut Conversion<Old, New>| {})
+    });
 }
 
 #[test]

@@ -20,13 +20,9 @@ fn complete_conversions_pass() {
 
 #[test]
 fn every_field_that_no_rule_mentions_is_named() {
-    for reason in [
-        "only v1 has spec.size;",
-        "only v2 has spec.color;",
-        "only v2 has status.phase;",
-    ] {
+    for reason in ["only v1 has spec.size;", "only v2 has spec.color;"] {
         assert_fails(reason, || {
-            assert_round_trips(|_: &mut Conversion<V1, V2>| {})
+            assert_round_trips(|it: &mut Conversion<V1, V2>| _ = it.discard("status.phase"))
         });
     }
 }
