@@ -29,10 +29,11 @@ impl Kinds {
     /// The CRDs among the project's manifests, then the kinds that only `PROJECT` has.
     pub fn read(go: &GoProject, work: &mut Worklist) -> Self {
         let mut kinds = Self::default();
-        let is_generated = |path: &str| path.starts_with("config/crd/bases/");
+        let is_generated = |path: &str| path.contains("crd/bases/");
         let mut files = Vec::from_iter(&go.manifests);
         files.retain(|(_, text)| text.contains("openAPIV3Schema"));
-        files.sort_by_key(|(path, _)| !is_generated(path));
+        // The first copy of a CRD is used, and those in bundles and charts may be stale.
+        files.sort_by_key(|(path, _)| (!is_generated(path), !path.starts_with("config/")));
         for (path, text) in files {
             // Elsewhere, a file that cannot be read is a patch or a chart's template.
             if let Err(error) = kinds.add_crds(text)

@@ -1,42 +1,73 @@
 //! Naming what the Go project has, and the new one lacks.
 
+use std::sync::LazyLock;
+
+use anyhow::Context;
+use regex::Regex;
 use serde_json::Value;
 
 use super::{GoProject, Worklist, source};
 use crate::console::counted;
 use crate::input::text;
-use crate::model::blueprint::{Blueprint, Registration};
+use crate::model::blueprint::{Blueprint, CONVERSION_PATH, Registration};
 use crate::model::settings::Settings;
 use crate::model::webhook::{Phase, Webhook};
 use crate::yaml;
 
-/// What controller-gen writes.
-const MANIFESTS: &str = "config/webhook/manifests.yaml";
+/// A path that Go code registers by hand.
+static REGISTERED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\.Register\(\s*"(/[^"]*)""#).expect("a valid pattern"));
+
+/// The path and text of what controller-gen wrote: in the usual place, or else wherever it is.
+fn generated_manifests(go: &GoProject) -> Option<(&String, &String)> {
+    let elsewhere = |(path, text): &(&String, &String)| {
+        path.ends_with("/manifests.yaml")
+            && text.contains("WebhookConfiguration")
+            && !text.contains("{{")
+    };
+    (go.manifests.get_key_value("config/webhook/manifests.yaml"))
+        .or_else(|| go.manifests.iter().find(elsewhere))
+}
+
+/// Whether the list of webhooks with no stub has a line about this name or path.
+fn is_missing(work: &Worklist, word: &str) -> bool {
+    (work.missing.iter()).any(|line| line.split([' ', ',', '=', '"']).any(|it| it == word))
+}
 
 /// Names the webhooks on which the markers disagree with controller-gen's output or with `PROJECT`.
 pub fn compare_manifests(go: &GoProject, blueprint: &Blueprint, work: &mut Worklist) {
     let registered = |phase| (blueprint.registrations.iter()).filter(move |it| it.phase == phase);
-    let parsed = go
-        .manifests
-        .get(MANIFESTS)
-        .map(|it| yaml::parse_all::<Value>(it));
-    if let Some(Err(error)) = &parsed {
+    let found = generated_manifests(go);
+    let file = found.map_or("controller-gen's output", |(path, _)| path);
+    let parsed =
+        (found.context("it was not found")).and_then(|(_, it)| yaml::parse_all::<Value>(it));
+    if let Err(error) = &parsed
+        && (found.is_some() || !blueprint.registrations.is_empty())
+    {
         work.to_check.push(format!(
-            "{MANIFESTS} was not compared with the markers: {error:#}"
+            "{file} was not compared with the markers: {error:#}"
         ));
     }
-    let documents = parsed.and_then(Result::ok);
+    let documents = parsed.ok();
     for phase in [Phase::Mutating, Phase::Validating] {
         let theirs: Vec<_> = (documents.iter().flatten())
             .filter(|it| it["kind"] == phase.configuration_kind())
             .flat_map(|it| it["webhooks"].as_array().into_iter().flatten())
             .collect();
-        for name in theirs.iter().map(|it| text(&it["name"])) {
-            let is_listed = work.missing.iter().any(|line| line.contains(name));
-            if !is_listed && !registered(phase).any(|it| it.webhook.name == name) {
+        let (ported, others): (Vec<_>, Vec<_>) = (theirs.iter().map(|it| text(&it["name"])))
+            .partition(|name| registered(phase).any(|it| it.webhook.name == *name));
+        for name in others {
+            if !is_missing(work, name) {
                 work.missing
-                    .push(format!("{MANIFESTS} has {name}, but no marker does"));
+                    .push(format!("{file} has {name}, but no marker does"));
             }
+        }
+        if phase == Phase::Mutating && !ported.is_sorted() {
+            work.to_check.push(format!(
+                "mutators now run in the order of their names, but {file} has {}; rename them if \
+                 the order matters",
+                ported.join(", then ")
+            ));
         }
         for ours in registered(phase).filter(|_| documents.is_some()) {
             let name = &ours.webhook.name;
@@ -46,7 +77,7 @@ pub fn compare_manifests(go: &GoProject, blueprint: &Blueprint, work: &mut Workl
             };
             if !theirs.iter().any(is_same) {
                 work.to_check.push(format!(
-                    "{name} follows its marker, but in {MANIFESTS} it is different or missing"
+                    "{name} follows its marker, but in {file} it is different or missing"
                 ));
             }
         }
@@ -76,9 +107,17 @@ pub fn compare_manifests(go: &GoProject, blueprint: &Blueprint, work: &mut Workl
     }
 }
 
-/// Names the methods that look like a webhook's or a conversion's, and that no stub replaces.
-fn name_unclaimed_methods(go: &GoProject, work: &mut Worklist) {
+/// Names the code that looks like a webhook's or a conversion's, and that no stub replaces.
+pub fn name_unmarked_handlers(go: &GoProject, blueprint: &Blueprint, work: &mut Worklist) {
     for file in &go.sources {
+        for (_, [path]) in REGISTERED.captures_iter(&file.code).map(|it| it.extract()) {
+            let is_served = blueprint.registrations.iter().any(|it| it.path == path);
+            if !is_served && path != CONVERSION_PATH && !is_missing(work, path) {
+                work.missing.push(format!(
+                    "{path} is registered by hand, and no marker has that path"
+                ));
+            }
+        }
         let mut names = vec!["ValidateCreate"];
         for (name, sign) in [
             ("Default", "/pkg/webhook"),
@@ -91,8 +130,12 @@ fn name_unclaimed_methods(go: &GoProject, work: &mut Worklist) {
             let name = method.to_string();
             let is_claimed = work.stubs.iter().any(|(_, it)| it.contains(&name));
             if !is_claimed && !method.receiver.ends_with("List") {
-                work.left_behind
-                    .push(format!("{name}: no marker or hub was found for it"));
+                // A validator that is left behind would be a rule turned off.
+                let list = match &*method.name {
+                    "ValidateCreate" | "Handle" => &mut work.missing,
+                    _ => &mut work.left_behind,
+                };
+                list.push(format!("{name}: no marker or hub was found for it"));
             }
         }
     }
@@ -100,7 +143,6 @@ fn name_unclaimed_methods(go: &GoProject, work: &mut Worklist) {
 
 /// Names the controllers, the permissions, the patches, and the files that were not read.
 pub fn name_the_rest(go: &GoProject, settings: &Settings, work: &mut Worklist) {
-    name_unclaimed_methods(go, work);
     let reconcilers = source::methods(&go.sources, &["Reconcile"]);
     let mut controllers = Vec::from_iter(reconcilers.iter().map(|it| it.receiver.as_str()));
     if controllers.is_empty() {
@@ -126,11 +168,12 @@ pub fn name_the_rest(go: &GoProject, settings: &Settings, work: &mut Worklist) {
             counted(permissions, "`+kubebuilder:rbac` marker")
         ));
     }
-    for (path, text) in go.manifests.iter().filter(|(path, _)| *path != MANIFESTS) {
+    let generated = generated_manifests(go);
+    for (path, text) in go.manifests.iter().filter(|it| Some(*it) != generated) {
         work.left_behind.extend(changes_to_webhooks(path, text));
     }
     work.left_behind.extend(go.unread.iter().cloned());
-    if *settings.project_name == go.project_file.project_name {
+    if go.is_called(&settings.project_name) {
         work.to_check.push(
             "the two projects have one name, so deploying this one would replace the Go project's \
              Service and webhook configurations"

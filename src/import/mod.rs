@@ -18,6 +18,7 @@ use anyhow::{Context, Result, ensure};
 use ignore::WalkBuilder;
 use kinds::Kinds;
 use project_file::ProjectFile;
+use serde_json::Value;
 use source::GoFile;
 pub use worklist::Worklist;
 
@@ -25,14 +26,14 @@ use crate::model::names::{Domain, MAX_PROJECT_NAME, ProjectName, shorten};
 use crate::model::settings::Settings;
 use crate::plan::{Files, MAX_FILE_SIZE, Plan};
 use crate::project::generate;
-use crate::text;
+use crate::{text, yaml};
 
 /// What a kubebuilder project holds. Paths start at its root.
 pub struct GoProject {
     project_file: ProjectFile,
     sources: Vec<GoFile>,
     manifests: Files,
-    /// Why each file that was passed over could not be read.
+    /// Why each file or project that was passed over was not read.
     unread: Vec<String>,
 }
 
@@ -58,7 +59,9 @@ impl GoProject {
                 || name.ends_with("_test.go")
                 || matches!(&*name, "vendor" | "testdata" | "node_modules")
                 || (entry.depth() == 1 && matches!(&*name, "test" | "tests"))
-                || entry.path().join("PROJECT").is_file();
+                || (entry.depth() > 1
+                    && name != "PROJECT"
+                    && entry.path().with_file_name("PROJECT").is_file());
             entry.depth() == 0 || !is_skipped
         });
         for entry in walk.build() {
@@ -68,14 +71,19 @@ impl GoProject {
             let is_yaml = ["yaml", "yml"]
                 .iter()
                 .any(|it| extension.eq_ignore_ascii_case(it));
-            if !(is_go || is_yaml) || !entry.path().is_file() {
-                continue;
-            }
             let path = entry
                 .path()
                 .strip_prefix(root)?
                 .to_string_lossy()
                 .replace('\\', "/");
+            if let Some(folder) = path.strip_suffix("/PROJECT") {
+                (project.unread).push(format!(
+                    "{folder} is a project of its own; pass it to --from"
+                ));
+            }
+            if !(is_go || is_yaml) || !entry.path().is_file() {
+                continue;
+            }
             match text::read(entry.path(), MAX_FILE_SIZE) {
                 Ok(text) if is_go => project.sources.push(GoFile::new(&path, &text)),
                 Ok(text) => drop(project.manifests.insert(path, text)),
@@ -93,10 +101,18 @@ impl GoProject {
     /// `name`, unless the Go project has it: the two would then replace each other in a cluster.
     pub fn name_apart(&self, name: ProjectName) -> Result<ProjectName> {
         const SUFFIX: &str = "-webhooks";
-        if *name != self.project_file.project_name {
+        if !self.is_called(&name) {
             return Ok(name);
         }
         (shorten(&name, MAX_PROJECT_NAME - SUFFIX.len(), '-') + SUFFIX).parse()
+    }
+
+    /// Whether `name` is the project's, or the one that its objects get in a cluster.
+    fn is_called(&self, name: &str) -> bool {
+        let kustomization = self.manifests.get("config/default/kustomization.yaml");
+        let documents = kustomization.and_then(|it| yaml::parse_all::<Value>(it).ok());
+        name == self.project_file.project_name
+            || (documents.iter().flatten()).any(|it| it["namePrefix"] == format!("{name}-"))
     }
 
     /// Adds a stub for each webhook and conversion to `plan`, which is that of a new project.
@@ -113,11 +129,14 @@ impl GoProject {
         conversions::plan(self, &mut kinds, plan, &mut work)?;
         handlers::plan(self, &mut kinds, plan, settings, &mut work)?;
         kinds.plan(plan, &mut work)?;
-        leftovers::compare_manifests(self, &generate::read_blueprint(plan, settings)?, &mut work);
+        let blueprint = generate::read_blueprint(plan, settings)?;
+        leftovers::compare_manifests(self, &blueprint, &mut work);
+        leftovers::name_unmarked_handlers(self, &blueprint, &mut work);
         ensure!(
             !work.stubs.is_empty() || !work.missing.is_empty(),
             "the Go project has no `+kubebuilder:webhook` marker and no conversion; run `kb-rs \
-             init` without --from, then `kb-rs create webhook`"
+             init` without --from, then `kb-rs create webhook`{}",
+            String::from_iter(self.unread.iter().map(|it| format!("\nnot read: {it}")))
         );
         leftovers::name_the_rest(self, settings, &mut work);
         work.plan(plan)?;

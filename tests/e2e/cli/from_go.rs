@@ -178,6 +178,10 @@ fn nothing_is_dropped_in_silence() {
         assert_contains(&said, line);
         assert_contains(&project.read("PORTING.md"), line);
     }
+    assert_contains(
+        &project.read("src/webhooks/not_carried_over.rs"),
+        "other.Handle",
+    );
     let names = Vec::from_iter(project.webhooks().iter().map(|it| it["name"].clone()));
     let expected = [
         "mpods-again",
@@ -206,6 +210,72 @@ fn nothing_is_dropped_in_silence() {
     );
     project.write("new/PORTING.md", "mine");
     project.refuses(&format!("{init} new"), "would overwrite PORTING.md");
+}
+
+#[test]
+fn another_layout_is_read_as_well() {
+    let go = Project::empty("go");
+    let pods = "groups=core,resources=pods,versions=v1";
+    let cacti = marker(
+        "vcactus",
+        "groups=shop.example.com,resources=cacti,versions=v1",
+    );
+    let by_hand = "func main() {\n\ts.Register(\"/check\", admission.HandlerFunc(check))\n}\n";
+    let registered = "kind: MutatingWebhookConfiguration\nwebhooks:\n\
+                      - name: mz.kb.io\n- name: ma.kb.io\n- name: slow.kb.io\n";
+    let slow = marker("mslow", pods).replace("verbs", "timeoutSeconds=99,verbs");
+    for (path, text) in [
+        ("go.mod", "module shop\n"),
+        (
+            "main.go",
+            &[
+                &*marker("mz", pods),
+                &marker("ma", pods),
+                &slow,
+                &cacti,
+                by_hand,
+            ]
+            .concat(),
+        ),
+        ("config/default/kustomization.yaml", "namePrefix: shop-\n"),
+        ("config/components/webhook/manifests.yaml", registered),
+        ("config/components/crd/bases/cacti.yaml", &crd().to_string()),
+        (
+            "bundle/manifests/cacti.yaml",
+            &crd().to_string().replace("size", "stale"),
+        ),
+        ("tools/other/PROJECT", "version: \"3\"\n"),
+        ("tools/other/main.go", &marker("vignored", pods)),
+    ] {
+        go.write(path, text);
+    }
+    let project = Project::empty("shop");
+    let said = project.ok(&format!("kb-rs init --from '{}'", go.root.display()));
+    for line in [
+        "Project shop-webhooks:",
+        "has mz.kb.io, then ma.kb.io; rename them",
+        "tools/other is a project of its own",
+    ] {
+        assert_contains(&said, line);
+    }
+    let blocking = project.read("src/webhooks/not_carried_over.rs");
+    assert_contains(&blocking, "/check is registered by hand");
+    assert_contains(
+        &blocking,
+        "webhook/manifests.yaml has slow.kb.io, but no marker does",
+    );
+    assert_eq!(project.webhooks().len(), 3);
+    assert_contains(
+        &project.read("config/crd/imported/cacti.shop.example.com.yaml"),
+        "size",
+    );
+
+    go.write("main.go", "package main\n");
+    go.write("config/components/webhook/manifests.yaml", "");
+    go.refuses(
+        "kb-rs init ../new --from .",
+        "not read: tools/other is a project of its own",
+    );
 }
 
 #[test]

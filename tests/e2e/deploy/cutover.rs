@@ -133,6 +133,7 @@ fn cutting_over_and_back_refuses_no_call_and_keeps_the_rules_on() {
     let steps = Vec::from_iter(blocks(section).into_iter().map(|(.., code)| code));
     let [
         record,
+        rehearse,
         switch,
         compare,
         back,
@@ -165,6 +166,7 @@ fn cutting_over_and_back_refuses_no_call_and_keeps_the_rules_on() {
     follow(record_widgets).ok();
     assert_contains(&new.read("go.txt"), "name: good");
     assert_contains(&new.read("go.txt"), "no bad Pods");
+    assert_eq!(follow(rehearse).ok(), "");
     follow("make install").fails("another server converts widgets.shop.example.com");
     in_use(&|| {
         follow("make deploy IMG=successor:1").ok();
