@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use super::Conclusion;
 use super::findings::{Format, Printer};
 use super::webhooks::WebhookFlags;
+use crate::console;
 use crate::input::{self, Depth, Gathered, STDIN, Search};
 use crate::model::names::Label;
 use crate::model::rule::Operation;
@@ -139,6 +140,13 @@ impl Try {
         let mut gathered = Gathered::default();
         (self.filename.iter()).try_for_each(|path| gathered.add(path, &search))?;
         (self.kustomize.iter()).try_for_each(|folder| gathered.add_kustomization(folder))?;
+        for file in &gathered.unlisted {
+            console::warning(format_args!(
+                "{} was not tried, because the kustomization beside it does not use it; if you \
+                 apply it by itself, name it with -f",
+                file.display()
+            ));
+        }
         // With nothing to try, only a CI system has a use for a report.
         match gathered
             .broken

@@ -32,6 +32,8 @@ pub struct Gathered {
     pub broken: Vec<(Place, String)>,
     /// How many YAML and JSON files in folders are no manifests.
     pub skipped: usize,
+    /// Those of them that look like manifests, but lie beside a kustomization that leaves them out.
+    pub unlisted: Vec<PathBuf>,
 }
 
 impl Gathered {
@@ -119,29 +121,33 @@ impl Gathered {
                 (_, Some(it)) if it.file == *file && !it.is_component => {
                     self.take(file, it.render()?)
                 }
-                (_, Some(_)) => self.skipped += 1,
-                (None, None) => self.add_if_manifest(file),
+                (_, Some(it)) => {
+                    self.skipped += 1;
+                    if it.file != *file && read_if_manifest(file).is_some() {
+                        self.unlisted.push(file.clone());
+                    }
+                }
+                (None, None) => match read_if_manifest(file) {
+                    Some(read) => self.take(file, read),
+                    None => self.skipped += 1,
+                },
             }
         }
         Ok(())
     }
+}
 
-    fn add_if_manifest(&mut self, file: &Path) {
-        let read = documents::read_unchecked(file, MAX_SIZE);
-        let is_manifest = match &read {
-            Ok(objects) => objects.iter().any(is_meant_for_kubernetes),
-            Err(_) => fs::read(file).map_or(true, |bytes| {
-                // Without the zeros, UTF-16 shows these words too.
-                let text = String::from_utf8_lossy(&bytes).replace('\0', "");
-                text.contains("apiVersion") && text.contains("kind")
-            }),
-        };
-        if is_manifest {
-            self.take(file, read);
-        } else {
-            self.skipped += 1;
-        }
-    }
+fn read_if_manifest(file: &Path) -> Option<Result<Vec<Object>>> {
+    let read = documents::read_unchecked(file, MAX_SIZE);
+    let is_manifest = match &read {
+        Ok(objects) => objects.iter().any(is_meant_for_kubernetes),
+        Err(_) => fs::read(file).map_or(true, |bytes| {
+            // Without the zeros, UTF-16 shows these words too.
+            let text = String::from_utf8_lossy(&bytes).replace('\0', "");
+            text.contains("apiVersion") && text.contains("kind")
+        }),
+    };
+    is_manifest.then_some(read)
 }
 
 /// Other tools' files have an `apiVersion` and a `kind` too, and a faulty manifest may lack one.

@@ -60,6 +60,7 @@ fn repository() -> Project {
         ("plain/widget.json", &widget.to_string()),
         ("base/kustomization.yaml", "resources: [web.yaml]\n"),
         ("base/web.yaml", WORKLOAD),
+        ("base/unused.yaml", patch),
         (
             "overlays/one/kustomization.yaml",
             "resources: [../../base]\npatches: [{path: patches/more.yaml}]\n",
@@ -115,11 +116,10 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
             "CREATE a allowed",
         ]
     );
-    assert_eq!(report["summary"]["skippedFiles"], 3);
-    assert_contains(
-        &gate(everything).exits(1).stdout,
-        "3 other files were skipped",
-    );
+    assert_eq!(report["summary"]["skippedFiles"], 4);
+    let text = gate(everything).exits(1);
+    assert_contains(&text.stdout, "4 other files were skipped");
+    assert_contains(&text.stderr, "base/unused.yaml was not tried");
     assert_contains(
         &gate("-k overlays/one").exits(1).stdout,
         "(base/web.yaml:18)",
@@ -143,7 +143,22 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
         repository.ok("xmllint --xpath 'string(//testcase[3]/failure/@message)' ../junit.xml");
     assert_eq!(failure.trim(), "its Pod: spec.containers[0].image: <&>");
     let sarif = documents(&gate(&format!("{everything} -o sarif")).exits(1).stdout).remove(0);
-    assert_eq!(items(&sarif["runs"][0]["results"]).len(), 4);
+    let (driver, results) = (
+        &sarif["runs"][0]["tool"]["driver"],
+        items(&sarif["runs"][0]["results"]),
+    );
+    assert_eq!(
+        json!([sarif["version"], driver["name"], results.len()]),
+        json!(["2.1.0", "kb-rs", 4])
+    );
+    // What SARIF and GitHub's code scanning require of a result.
+    for result in results {
+        let place = &result["locations"][0]["physicalLocation"];
+        assert!(items(&driver["rules"]).contains(&json!({"id": result["ruleId"]})));
+        assert!(result["level"] == "error" && result["message"]["text"].is_string());
+        assert!(place["region"]["startLine"].as_u64() >= Some(1));
+        assert!(repository.has(place["artifactLocation"]["uri"].as_str().unwrap()));
+    }
     assert_contains(
         &gate("-f base/web.yaml -o github").exits(1).stdout,
         "::error file=base/web.yaml,line=18,title=pods.test.example.com::CREATE Deployment default/web: its Pod",
