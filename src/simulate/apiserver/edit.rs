@@ -5,6 +5,9 @@
 
 use serde_json::{Map, Value};
 
+/// The pattern for every container in a Pod's spec.
+pub(super) const CONTAINERS: &str = "containers|initContainers|ephemeralContainers.*";
+
 pub trait Edit {
     /// The value at `path`, or `null`.
     fn at(&self, path: &str) -> &Value;
@@ -132,8 +135,7 @@ impl Edit for Value {
     }
 }
 
-/// The text on each side of the first `separator`. On short text this beats `split_once`, which
-/// would take a tenth of `try`'s time.
+/// The text on each side of the first `separator`. Faster than `split_once` on short text.
 fn cut(text: &str, separator: u8) -> (&str, &str) {
     match text.bytes().position(|byte| byte == separator) {
         Some(index) => (&text[..index], &text[index + 1..]),

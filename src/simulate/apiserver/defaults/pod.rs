@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::super::edit::Edit;
+use super::super::edit::{CONTAINERS, Edit};
 use super::image::pull_policy;
 use super::{core, inherit, round_up};
 
@@ -15,7 +15,7 @@ pub(super) fn spec(spec: &mut Value) {
     spec.fill("schedulerName", "default-scheduler");
     spec.fill("serviceAccountName", spec["serviceAccount"].clone());
     spec.put("serviceAccount", spec["serviceAccountName"].clone());
-    spec.each("containers|initContainers|ephemeralContainers.*", container);
+    spec.each(CONTAINERS, container);
     spec.each("volumes.*", volume);
     round_up(spec, "overhead");
     round_up(spec, "resources.limits|requests");

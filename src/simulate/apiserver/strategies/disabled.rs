@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::super::defaults::pod_spec_path;
-use super::super::edit::Edit;
+use super::super::edit::{CONTAINERS, Edit};
 use crate::model::catalogue::Resource;
 
 /// Patterns within objects of `kind`.
@@ -41,8 +41,6 @@ const OF_POD: [&str; 7] = [
     "volumes.*.projected.sources.*.secret|configMap|downwardAPI.items.*.user",
     "volumes.*.projected.sources.*.serviceAccountToken|clusterTrustBundle|podCertificate.user",
 ];
-
-const CONTAINERS: &str = "containers|initContainers|ephemeralContainers.*";
 
 /// Patterns within a container.
 const OF_CONTAINER: [&str; 5] = [

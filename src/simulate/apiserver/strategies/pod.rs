@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::super::defaults::quantity;
 use super::super::draw::NOW;
-use super::super::edit::Edit;
+use super::super::edit::{CONTAINERS, Edit};
 use crate::shared::resources::{Amounts, peak};
 
 pub(super) fn create(pod: &mut Value) {
@@ -61,7 +61,7 @@ fn pod_level_resources(spec: &mut Value) {
     for (name, limit) in own["limits"].clone().entries("") {
         fill(&mut own, "requests", name, limit.clone());
     }
-    let containers = spec.all("containers|initContainers|ephemeralContainers.*");
+    let containers = spec.all(CONTAINERS);
     for (name, total) in limits {
         if let Some(request) = quantity(&own["requests"][&name])
             && (containers.iter()).all(|it| !it.at("resources.limits")[&name].is_null())
@@ -140,24 +140,21 @@ fn merge_label_keys(spec: &mut Value, labels: &Value) {
 fn app_armor(spec: &mut Value, annotations: &Value) {
     const FIELD: &str = "securityContext.appArmorProfile";
     let of_pod = spec.at(FIELD).clone();
-    spec.each(
-        "containers|initContainers|ephemeralContainers.*",
-        |container| {
-            let name = container.text("name");
-            let key = format!("container.apparmor.security.beta.kubernetes.io/{name}");
-            let profile = match annotations[key].text("") {
-                "runtime/default" => json!({"type": "RuntimeDefault"}),
-                "unconfined" => json!({"type": "Unconfined"}),
-                other => match other.strip_prefix("localhost/") {
-                    Some(name) if !name.is_empty() && name.trim() == name => {
-                        json!({"type": "Localhost", "localhostProfile": name})
-                    }
-                    _ => return,
-                },
-            };
-            if !container.has(FIELD) && profile != of_pod {
-                container.set(FIELD, profile);
-            }
-        },
-    );
+    spec.each(CONTAINERS, |container| {
+        let name = container.text("name");
+        let key = format!("container.apparmor.security.beta.kubernetes.io/{name}");
+        let profile = match annotations[key].text("") {
+            "runtime/default" => json!({"type": "RuntimeDefault"}),
+            "unconfined" => json!({"type": "Unconfined"}),
+            other => match other.strip_prefix("localhost/") {
+                Some(name) if !name.is_empty() && name.trim() == name => {
+                    json!({"type": "Localhost", "localhostProfile": name})
+                }
+                _ => return,
+            },
+        };
+        if !container.has(FIELD) && profile != of_pod {
+            container.set(FIELD, profile);
+        }
+    });
 }
