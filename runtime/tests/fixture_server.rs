@@ -142,6 +142,7 @@ fn main() -> ExitCode {
         .mutating("/change-0", change::<0>)
         .mutating("/change-1", change::<1>)
         .mutating("/change-2", change::<2>)
+        .named(&["last.test.example.com"])
         .mutating_bundle("/changes", CHANGES, 1)
         .mutating_bundle("/open-changes", CHANGES, 2)
         .failing_open()

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::blueprint::{Blueprint, Registration};
+use super::exemption::guards_deletion;
 use super::names::{Label, shorten};
 use super::settings::Settings;
 use super::webhook::{Enforcement, FailurePolicy, MatchPolicy, Phase, Webhook};
@@ -113,6 +114,7 @@ impl Registration {
             ("resources", set_of(rules().flat_map(|it| &it.resources))),
             ("verbs", set_of(rules().flat_map(|it| &it.operations))),
             ("rules", requests),
+            ("rules", set_of([guards_deletion(&self.webhook.rules)])),
             ("matchPolicy", set_of([match_policy.unwrap_or(MatchPolicy::Equivalent)])),
             ("sideEffects", set_of(side_effects)),
             ("timeoutSeconds", set_of([self.webhook.timeout().as_secs()])),
@@ -244,8 +246,14 @@ impl Blueprint {
             }
         }
         let by_failure_policy = alike.into_values().flat_map(|group| {
-            let (open, rest): (Vec<_>, Vec<_>) = (group.iter().copied())
-                .partition(|it| it.enforced_failure_policy() == Some(FailurePolicy::Ignore));
+            let is_open =
+                |it: &Registration| it.enforced_failure_policy() == Some(FailurePolicy::Ignore);
+            let (open, rest): (Vec<_>, Vec<_>) = (group.iter().copied()).partition(|each| {
+                is_open(each)
+                    || group
+                        .iter()
+                        .any(|it| is_open(it) && it.is_bundled_with(each))
+            });
             if rest.iter().all(|it| it.webhook.fails_open()) {
                 vec![group]
             } else {

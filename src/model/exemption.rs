@@ -47,6 +47,13 @@ pub struct OwnNames {
     pub crds: Vec<String>,
 }
 
+/// Whether `rules` keep DELETE in rules of its own, which skip nothing, beside rules that do.
+pub(super) fn guards_deletion(rules: &[Rule]) -> bool {
+    let (own, others): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.only_deletes());
+    let is_mixed = |rule: &&Rule| rule.has_operation(Operation::Delete);
+    !own.is_empty() && !others.is_empty() && !others.iter().any(is_mixed)
+}
+
 /// The built-in resources that the rules match, leaving out rules for DELETE alone.
 fn written(rules: &[Rule]) -> impl Iterator<Item = &'static Resource> {
     BUILT_IN.iter().filter(|resource| {
@@ -110,12 +117,7 @@ impl Exemption {
     /// Adds the selector and conditions that make `webhook` skip what is exempt.
     pub fn apply(&self, phase: Phase, webhook: &mut Webhook, own: &OwnNames) {
         let written: Vec<_> = written(&webhook.rules).collect();
-        let guards_deletion = webhook.rules.iter().any(Rule::only_deletes)
-            && webhook.rules.iter().any(|rule| !rule.only_deletes())
-            && webhook
-                .rules
-                .iter()
-                .all(|rule| rule.only_deletes() || !rule.has_operation(Operation::Delete));
+        let guards_deletion = guards_deletion(&webhook.rules);
         let mut require = |name: &str, expression: String| {
             let expression = if guards_deletion {
                 format!("request.operation == 'DELETE' || {expression}")

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::answer::Failure;
 use super::sitting::{Part, Sitting};
 use super::{Bundle, Deadline, Route};
-use crate::json;
+use crate::{json, memory};
 
 impl Bundle {
     /// A denial does not end the first round, so that the user gets every denial at once.
@@ -33,18 +33,23 @@ impl Bundle {
                     continue;
                 }
                 if let Some(patch) = parts.last().and_then(|part| part.answer.patch.as_ref()) {
-                    match patched(&sitting, patch) {
-                        Ok(next) => sitting = next,
-                        Err(reason) => obstacle = Some(reason),
+                    let patching = Box::pin(async { patched(&sitting, patch) });
+                    let outcome = memory::noting_crowding(patching).await;
+                    match outcome {
+                        (Ok(next), _) => sitting = next,
+                        (Err(reason), was_crowded_out) => {
+                            obstacle = Some((reason, was_crowded_out))
+                        }
                     }
                 }
                 let mut deadline = Deadline::after(share, Instant::now());
                 deadline.at = deadline.at.min(whole.at);
-                if let Some(reason) = &obstacle {
+                if let Some((reason, was_crowded_out)) = &obstacle {
                     let why = Failure::new(format!("cannot pass on the patched object: {reason}"));
+                    let answer = sitting.fail(route, why, deadline).await;
                     parts.push(Part {
                         route,
-                        answer: sitting.fail(route, why, deadline).await,
+                        answer: answer.unless_crowded_out(*was_crowded_out),
                         latency: Duration::ZERO,
                     });
                 } else {

@@ -274,16 +274,14 @@ pub fn unregister(
             .unwrap_or_default()
             .to_owned()
     };
-    let found: Vec<_> = all()
-        .filter(|(_, it)| it["name"] == name || first_part(it) == name)
-        .collect();
+    let is_named = |whole: &str| whole == name || whole.split('.').next() == Some(name);
+    let found = Vec::from_iter(all().filter(|(_, it)| is_named(text(&it["name"]))));
     let names: Vec<_> = all().map(|(_, it)| first_part(it)).collect();
     ensure!(
         !names.is_empty(),
         "this project has no webhook registered in this cluster; check --context"
     );
     let [(configuration, webhook)] = found[..] else {
-        let is_named = |whole: &str| whole == name || whole.split('.').next() == Some(name);
         let has_it = |(it, webhook): &(&Value, &Value)| {
             members_of(it, webhook).iter().any(|it| is_named(&it.name))
         };

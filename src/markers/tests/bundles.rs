@@ -56,6 +56,17 @@ fn markers_that_cannot_share_a_registration_are_named_with_the_key() {
 }
 
 #[test]
+fn a_deletion_guard_cannot_join_a_handler_that_skips_exempt_deletions() {
+    let deletes = marker_with("verbs=delete,path=/b,name=b.example.com");
+    let report = refusal(&[
+        named("a", "verbs=create;delete,", &[BUNDLE]),
+        named("b", "verbs=create,", &[&deletes, BUNDLE]),
+    ]);
+    assert_contains(&report, "cannot share the bundle `pods`");
+    assert_contains(&report, "`rules`");
+}
+
+#[test]
 fn a_bundle_cannot_change_the_order_of_mutators_or_take_a_webhooks_path() {
     let mutator = |name, others| named(name, "mutating=true,", others);
     let report = refusal(&[
@@ -115,6 +126,17 @@ fn only_handlers_that_could_share_a_call_are_suggested() {
         named("f", "mutating=true,", &[]),
         named("g", "mutating=true,timeoutSeconds=1,", &[]),
         named("h", "mutating=true,", &[]),
+        named(
+            "i",
+            "failurePolicy=ignore,verbs=delete,",
+            &["+kb-rs:bundle=open"],
+        ),
+        named(
+            "j",
+            "verbs=delete,",
+            &["+kb-rs:bundle=open", "+kb-rs:enforcement=warn"],
+        ),
+        named("k", "verbs=delete,", &[]),
     ];
     let blueprint = blueprint(&source.concat());
     let groups = blueprint.possible_bundles().into_iter();

@@ -79,7 +79,7 @@ fn every_denial_comes_at_once_with_its_handlers_name() {
         "/changes",
         &telling(["deny", "label", "field"]),
     ));
-    for name in ["[/change-0] told", "[/change-2] ConfigMap"] {
+    for name in ["[/change-0] told", "[last.test.example.com] ConfigMap"] {
         assert_contains(status["message"].as_str().unwrap(), name);
     }
 }
@@ -131,7 +131,7 @@ fn one_members_failure_changes_no_others_verdict() {
 #[test]
 fn a_mode_or_an_exception_is_for_one_member() {
     let policy = tempfile::NamedTempFile::new().unwrap();
-    let text = "webhooks: {zero: {mode: off}}\nexceptions:\n\
+    let text = "webhooks: {zero: {mode: off}, last: {mode: off}}\nexceptions:\n\
                 - {webhook: one, namespace: legacy, until: 2999-01-01, reason: old}\n";
     std::fs::write(&policy, text).unwrap();
     let server = Server::start(&[&format!("--policy={}", policy.path().display())]);
@@ -142,6 +142,10 @@ fn a_mode_or_an_exception_is_for_one_member() {
     let response = send(&server, "/checks", &object);
     response.assert_allowed();
     assert_contains(&response.body, r#""one.exception":"the namespace legacy"#);
+
+    let object = telling(["", "label", "deny"]);
+    let changed = patched(object.clone(), &send(&server, "/changes", &object));
+    assert_eq!(changed["metadata"]["labels"], json!({"seen": "yes"}));
 }
 
 #[test]

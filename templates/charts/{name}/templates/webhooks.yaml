@@ -26,7 +26,7 @@
 {{- end }}
 
 {{- range $configuration := ternary $generated.certManagerConfigurations $generated.configurations $byCertManager }}
-{{- $_ := set .metadata "annotations" (merge (deepCopy $annotations) (dict "argocd.argoproj.io/sync-wave" "2")) }}
+{{- $_ := set .metadata "annotations" (merge (deepCopy $annotations) (default dict .metadata.annotations) (dict "argocd.argoproj.io/sync-wave" "2")) }}
 {{- $installed := and $aksEnforces (lookup .apiVersion .kind "" .metadata.name) }}
 {{- $enabled := list }}
 {{- range $webhook := .webhooks }}
