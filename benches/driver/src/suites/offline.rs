@@ -16,7 +16,9 @@ const INPUT: &str = "deployments.yaml";
 
 pub fn run(workshop: &Workshop) -> Result<()> {
     let scaffold = Scaffold::init(workshop, "deployments")?;
-    workshop::run(&mut scaffold.kb_rs("create webhook --kind Deployment --programmatic-validation"))?;
+    workshop::run(
+        &mut scaffold.kb_rs("create webhook --kind Deployment --programmatic-validation"),
+    )?;
     scaffold.fill_in(
         "src/webhooks/validate_apps_v1_deployment.rs",
         "validate_deployment.rs",
