@@ -207,6 +207,9 @@ fn the_projects_of_every_release_open_whole() {
                 let generated = ["/main.rs", "/mod.rs", "/description.json"];
                 path.starts_with("src/") && !generated.iter().any(|it| path.ends_with(it))
             });
+            // It comes from a template, whose comments an update merges in.
+            let state = files.get_mut("src/state.rs").unwrap();
+            *state = state.lines().filter(|it| !it.contains("///")).collect();
             files
         };
         let (code, webhooks) = (users_code(&project), project.webhooks());
