@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use clap::ValueEnum;
 
@@ -34,6 +36,7 @@ pub struct Printer {
     tally: Tally,
     progress: Progress,
     is_first: bool,
+    is_coloured: bool,
     /// For the formats that are one document.
     cases: Vec<Case>,
 }
@@ -48,6 +51,7 @@ impl Printer {
             tally: Tally::default(),
             progress: Progress::new("trying", count as u64),
             is_first: true,
+            is_coloured: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             cases: Vec::new(),
         }
     }
@@ -105,7 +109,9 @@ impl Printer {
         }
         self.progress.clear();
         match self.format {
-            Format::Text => anstream::stdout().write_all(text.as_bytes()),
+            Format::Text if self.is_coloured => anstream::stdout().write_all(text.as_bytes()),
+            // In one write: anstream would make one for each line, and wake a pipe's reader for each.
+            Format::Text => io::stdout().write_all(strip_str(text).to_string().as_bytes()),
             _ => io::stdout().write_all(text.as_bytes()),
         }
     }
