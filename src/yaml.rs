@@ -7,7 +7,7 @@ use serde_saphyr::Options;
 
 use crate::shared::yaml_document::MAX_REPLAYED;
 pub use crate::shared::yaml_document::{
-    Fault, MAX_DEPTH, Transcript, float, parse as parse_as_kubectl, transcribe, transcribe_share,
+    Fault, MAX_DEPTH, Transcript, float, parse as parse_as_kubectl, transcribe,
 };
 
 /// Parses every document of `text`, leaving out empty ones.

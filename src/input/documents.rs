@@ -121,7 +121,7 @@ fn transcribe(text: &str, name: &str) -> Result<Transcript, Fault> {
         done = done.max(offset);
     };
     let Some(inside) = text.trim_start().strip_prefix('{') else {
-        return super::pieces::transcribe(text, &mut reached);
+        return yaml::transcribe(text, &mut reached);
     };
     // YAML may start with a brace too, but cannot hold one JSON value after another.
     let is_meant_as_json = inside.trim_start().starts_with('"');

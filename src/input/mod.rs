@@ -3,7 +3,6 @@
 mod documents;
 mod json;
 mod object;
-mod pieces;
 mod rendered;
 mod repository;
 mod template;

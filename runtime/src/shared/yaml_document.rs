@@ -99,15 +99,6 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Fault> {
 
 /// Reads `text`, now and then telling `reached` how many of its bytes are done.
 pub fn transcribe(text: &str, reached: &mut dyn FnMut(usize)) -> Result<Transcript, Fault> {
-    transcribe_share(text, 1, reached)
-}
-
-/// As [`transcribe`], for one of a number of texts that share the limits on aliases equally.
-pub fn transcribe_share(
-    text: &str,
-    shares: usize,
-    reached: &mut dyn FnMut(usize),
-) -> Result<Transcript, Fault> {
     let mut options = Options::default();
     options.emit_comments = false;
     let mut reader = Reader {
@@ -115,8 +106,8 @@ pub fn transcribe_share(
         out: Transcript::default(),
         anchors: HashMap::new(),
         nodes: 0,
-        nodes_left: MAX_REPLAYED / shares,
-        bytes_left: text.len() + MAX_COPIED / shares,
+        nodes_left: MAX_REPLAYED,
+        bytes_left: text.len() + MAX_COPIED,
         reached,
     };
     reader.out.json.push(b'[');
