@@ -9,6 +9,15 @@ permissions:
   contents: read
 
 jobs:
+  # The release's Linux binaries have code that no other target compiles.
+  musl:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: rustup target add x86_64-unknown-linux-musl
+      - run: cargo run --locked --target x86_64-unknown-linux-musl -- version
+
   test:
     runs-on: ubuntu-latest
     timeout-minutes: 45

@@ -20,6 +20,7 @@ struct Race([Command; 2]);
 impl Race {
     fn new(workshop: &Workshop, mut ours: Command, mut theirs: Command) -> Result<Self> {
         ours.env("CARGO_TARGET_DIR", workshop.fresh_folder("cargo-cache")?);
+        ours.env_remove("CARGO_INCREMENTAL");
         theirs.env("GOCACHE", workshop.fresh_folder("go-cache")?);
         Ok(Self([ours, theirs]))
     }
