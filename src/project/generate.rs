@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Project, api_module, cargo, runtime, settings_file, stubs};
+use super::{Project, api_module, cargo, policy, runtime, settings_file, stubs};
 use crate::markers::{self, Report, SourceFile};
 use crate::model::blueprint::Blueprint;
 use crate::model::settings::{Placement, Settings};
@@ -164,6 +164,7 @@ fn plan_rendered(
         blueprint,
         crds,
         placement: &placement(plan, settings)?,
+        policy: &plan.read(policy::DEFAULT_PATH)?.unwrap_or_default(),
     })?;
     // A merge may have put a conflict marker above the first line.
     let is_generated = |text: &str| text.lines().take(2).any(|line| line.contains(GENERATED));

@@ -31,6 +31,8 @@ pub struct Inputs<'a> {
     pub crds: &'a [Value],
     /// Where `config/default` installs it.
     pub placement: &'a Placement,
+    /// The text of the policy file in `config/default`.
+    pub policy: &'a str,
 }
 
 /// Every generated file.

@@ -173,10 +173,17 @@ fn by_helm(cluster: &Cluster, project: &Project) {
         );
         helm("-f values.yaml");
     };
-    helm(&format!("--set-file policy={STAGING}"));
+    // With no value, the chart has the policy that `try` and kustomize use.
+    project.write("config/default/policy.yaml", project.read(STAGING));
+    project.ok("kb-rs generate");
+    helm("");
     cluster.wait_for_webhooks(2);
     assert_applied(cluster, project, STAGING);
-    change_policy(cluster, || as_value(&project.read(PRODUCTION)), || ());
+    change_policy(
+        cluster,
+        || helm(&format!("--set-file policy={PRODUCTION}")),
+        || (),
+    );
     assert_applied(cluster, project, PRODUCTION);
     exceptions_cover_a_workload_until_they_end(cluster, project, as_value);
 
@@ -367,7 +374,15 @@ fn quantities_are_the_api_servers(cluster: &Cluster) {
         sidecar["restartPolicy"] = "Always".into();
         pod["spec"]["initContainers"] = json!([sidecar, container("init", "1200")]);
         let mut workload = deployment("a", IMAGE);
-        workload["spec"]["template"]["spec"] = pod["spec"].clone();
+        // Kubernetes 1.33 refuses a template with only a Pod-level limit, so each container gets it.
+        let mut spec = pod["spec"].clone();
+        let limits = spec["resources"].take()["limits"].take();
+        for list in ["containers", "initContainers"] {
+            for container in spec[list].as_array_mut().unwrap() {
+                container["resources"]["limits"] = limits.clone();
+            }
+        }
+        workload["spec"]["template"]["spec"] = spec;
         let path = "/apis/apps/v1/namespaces/default/deployments?dryRun=All";
         let denial = cluster
             .api()

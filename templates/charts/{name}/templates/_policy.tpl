@@ -1,7 +1,7 @@
 {{/* The text of the policy file. */}}
 {{- define "kb.policy" -}}
-{{- if not .Values.policy -}}
-{{- print "# How this cluster applies the rules: settings, modes and exceptions. See `kb-rs help policy`.\n" -}}
+{{- if kindIs "invalid" .Values.policy -}}
+{{- (include "kb.generated" . | fromYaml).policy -}}
 {{- else if kindIs "string" .Values.policy -}}
 {{- .Values.policy -}}
 {{- else -}}
