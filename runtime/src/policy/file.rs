@@ -34,7 +34,7 @@ pub(crate) fn follow(
     is_bad: Gauge,
 ) -> io::Result<()> {
     let mut follower = Follower {
-        until_first: Some(readiness.hold("the policy file has a mistake, which is in the log")),
+        until_first: Some(readiness.hold("the policy file cannot be used; the log says why")),
         handled: None,
         path,
         store,
@@ -71,11 +71,6 @@ impl Follower {
                 .store
                 .load(text)
                 .map_err(|mistake| format!("{file}:{mistake}")),
-            // As with an optional ConfigMap that is not there yet.
-            Err(ErrorKind::NotFound) if self.handled.is_none() => {
-                tracing::warn!(%file, "there is no policy file, so only the markers apply");
-                Ok(())
-            }
             Err(kind) => Err(format!("cannot read {file}: {kind}")),
         };
         self.is_bad.set(loaded.is_err().into());

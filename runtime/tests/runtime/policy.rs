@@ -259,7 +259,6 @@ async fn an_exception_follows_only_what_the_controllers_make() {
 #[test]
 fn the_server_follows_the_file_and_keeps_the_last_good_one() {
     let server = Server::launch(|command, folder, authority| {
-        fs::write(folder.join("policy.yaml"), "webhooks: 1").unwrap();
         authority.issue().mount(folder);
         command
             .arg("--webhook-cert-path")
@@ -273,8 +272,20 @@ fn the_server_follows_the_file_and_keeps_the_last_good_one() {
         server.post("/never", &review.to_string()).json()["response"]["allowed"] == true
     };
     let has_metric = |line: &str| server.metrics().contains(line);
-    server.logged("waiting for a good policy");
-    assert_contains(&server.readiness().body, "the policy file has a mistake");
+    let is_unready = || {
+        server
+            .readiness()
+            .body
+            .contains("the policy file cannot be used")
+    };
+    server.logged("cannot read policy.yaml");
+    assert!(is_unready());
+    write("webhooks: 1");
+    assert_contains(
+        &server.logged("policy.yaml:1").to_string(),
+        "waiting for a good policy",
+    );
+    assert!(is_unready());
 
     write("");
     server.wait_until_ready();
