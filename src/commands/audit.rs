@@ -118,7 +118,7 @@ impl Audit {
             let until = self
                 .until
                 .map_or_else(|| parse_day(&in_a_month[..10]), Ok)?;
-            write_exceptions(path, &report.exceptions(&in_force, &until))?;
+            write_exceptions(path, &report.exceptions(&until))?;
             if !report.is_complete() {
                 console::warning("the audit is incomplete, so more exceptions may be needed");
             }

@@ -60,6 +60,7 @@ pub fn audit(
             run.list(&Rc::new(target), namespace)?;
         }
     }
+    run.report.note_exceptions(in_force);
     Ok(run.report)
 }
 

@@ -40,6 +40,9 @@ struct Finding {
     reasons: Vec<String>,
     /// Why the first call with no verdict had none.
     unchecked: Option<Vec<String>>,
+    /// When the first of its exceptions ends, if the policy has all that it needs.
+    excepted_until: Option<String>,
+    /// What an exception would have to name.
     #[serde(skip)]
     to_except: BTreeSet<Named>,
 }
@@ -153,45 +156,47 @@ impl Report {
         })
     }
 
-    /// A policy file's `exceptions` for all that is refused, but for those that are `in_force`.
-    pub fn exceptions(&self, in_force: &Webhooks, until: &Until) -> Vec<Value> {
+    /// Notes which findings the policy `in_force` has exceptions for.
+    pub(super) fn note_exceptions(&mut self, in_force: &Webhooks) {
         let now = SystemTime::now();
-        let mut exceptions = Vec::new();
-        for ((_, webhook), finding) in &self.findings {
+        for ((_, webhook), finding) in &mut self.findings {
             let existing: Vec<&Exception> = (in_force.blueprint.registrations.iter())
                 .filter(|it| it.webhook.name == *webhook)
                 .filter_map(|it| in_force.policy.treatments.get(&it.path))
                 .flat_map(|it| &it.exceptions)
                 .filter(|it| now < it.until.end)
                 .collect();
-            for Named {
-                namespace,
-                kind,
-                name,
-            } in &finding.to_except
-            {
-                let covers = |it: &&Exception| {
-                    it.namespace == *namespace
-                        && it
-                            .kind
-                            .as_ref()
-                            .is_none_or(|it| it.eq_ignore_ascii_case(kind))
-                        && it.name.as_ref().is_none_or(|it| it == name)
-                };
-                if !existing.iter().any(covers) {
-                    let mut exception = json!({
-                        "webhook": webhook,
-                        "namespace": namespace,
-                        "kind": kind,
-                        "name": name,
-                        "until": until.to_string(),
-                        "reason": "found by kb-rs audit",
-                    });
-                    if let Some(fields) = exception.as_object_mut() {
-                        fields.retain(|_, value| !value.is_null());
-                    }
-                    exceptions.push(exception);
+            let mut ends = Vec::new();
+            finding.to_except.retain(|named| {
+                let covering = existing.iter().filter(|it| covers(it, named));
+                let end = covering.map(|it| &it.until).max_by_key(|it| it.end);
+                ends.extend(end);
+                end.is_none()
+            });
+            let first = ends.into_iter().min_by_key(|it| it.end);
+            finding.excepted_until = first
+                .filter(|_| finding.to_except.is_empty())
+                .map(Until::to_string);
+        }
+    }
+
+    /// A policy file's `exceptions` for all that is refused, and has none yet.
+    pub fn exceptions(&self, until: &Until) -> Vec<Value> {
+        let mut exceptions = Vec::new();
+        for ((_, webhook), finding) in &self.findings {
+            for named in &finding.to_except {
+                let mut exception = json!({
+                    "webhook": webhook,
+                    "namespace": named.namespace,
+                    "kind": named.kind,
+                    "name": named.name,
+                    "until": until.to_string(),
+                    "reason": "found by kb-rs audit",
+                });
+                if let Some(fields) = exception.as_object_mut() {
+                    fields.retain(|_, value| !value.is_null());
                 }
+                exceptions.push(exception);
             }
         }
         exceptions
@@ -220,6 +225,12 @@ impl Report {
     }
 }
 
+fn covers(exception: &Exception, named: &Named) -> bool {
+    exception.namespace == named.namespace
+        && (exception.kind.as_ref()).is_none_or(|it| it.eq_ignore_ascii_case(&named.kind))
+        && exception.name.as_ref().is_none_or(|it| *it == named.name)
+}
+
 impl Finding {
     fn write(&self, owner: &Named, webhook: &str, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |out: &mut fmt::Formatter<'_>, prefix: &str, reasons: &[String]| {
@@ -235,8 +246,13 @@ impl Finding {
             } else {
                 ""
             };
+            let until = self.excepted_until.iter();
+            let excepted = String::from_iter(until.map(|day| format!(", excepted until {day}")));
             match &*Vec::from_iter(moments).join(" or ") {
-                "" => writeln!(out, "  {webhook}: {YELLOW}{breaks}not blocked{YELLOW:#}")?,
+                "" => writeln!(
+                    out,
+                    "  {webhook}: {YELLOW}{breaks}not blocked{excepted}{YELLOW:#}"
+                )?,
                 when => writeln!(
                     out,
                     "  {webhook}: {RED}{breaks}blocked at its next {when}{RED:#}"
