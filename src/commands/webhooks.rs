@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
 
 use crate::console;
+use crate::project::NoProject;
 use crate::project::built::Built;
 use crate::project::policy::PolicyFile;
 
@@ -21,7 +22,13 @@ pub struct WebhookFlags {
 
 impl WebhookFlags {
     pub fn build(&self) -> Result<Built> {
-        (self.server.as_deref()).map_or_else(Built::from_source, Built::from_server)
+        if let Some(server) = &self.server {
+            return Built::from_server(server);
+        }
+        Built::from_source().map_err(|error| match error.downcast::<NoProject>() {
+            Ok(error) => anyhow!("{error}, or pass a built server with --server FILE"),
+            Err(error) => error,
+        })
     }
 
     pub fn policy(&self, built: &Built) -> Result<PolicyFile> {

@@ -198,6 +198,11 @@ impl Object {
         self.sheet.is_rendered && !Arc::ptr_eq(&self.sheet, &other.sheet)
     }
 
+    /// The kustomization that rendered it, if its places are in another file.
+    pub fn overlay(&self) -> Option<&str> {
+        matches!(self.origin.as_deref(), Some(Origin::Resource(_))).then_some(&self.sheet.name)
+    }
+
     pub(super) fn set_origin(&mut self, origin: Origin) {
         if let Origin::Template(path, _) = &origin {
             self.source.clone_from(path);

@@ -113,8 +113,12 @@ impl Kustomization {
 
     /// The real path of each file that it uses, also through other kustomizations, and of theirs.
     pub fn parts(&self) -> BTreeSet<PathBuf> {
+        self.parts_under(&|_| true)
+    }
+
+    fn parts_under(&self, is_wanted: &Keys) -> BTreeSet<PathBuf> {
         let mut parts = BTreeSet::new();
-        add_parts(&self.fields, &self.folder(), &mut parts);
+        add_parts(&self.fields, &self.folder(), is_wanted, &mut parts);
         // In a cycle it would be a part of itself, and so never be rendered.
         fs::canonicalize(&self.file)
             .iter()
@@ -131,7 +135,7 @@ impl Kustomization {
         let mut rendered = render(Command::new(tool).arg(verb).arg(self.folder()), &self.file)?;
         let here = fs::canonicalize(".")?;
         let files = self
-            .parts()
+            .parts_under(&|key| !key.starts_with("patches"))
             .into_iter()
             .filter(|file| has_manifest_extension(file));
         let relative = files.map(|file| pathdiff::diff_paths(&file, &here).unwrap_or(file));
@@ -140,7 +144,7 @@ impl Kustomization {
             .flatten()
             .collect();
         for object in rendered.iter_mut().flatten() {
-            // An overlay may have added to the name. A patch has the same one, and says less.
+            // An overlay may have added to the name.
             let sources = written
                 .iter()
                 .filter(|it| it.kind() == object.kind() && object.name().contains(it.name()));
@@ -152,16 +156,21 @@ impl Kustomization {
     }
 }
 
+/// Chooses among a kustomization's keys.
+type Keys = dyn Fn(&str) -> bool;
+
 /// Many fields can name a file, so any text that is the path of one is taken to.
-fn add_parts(value: &Value, folder: &Path, parts: &mut BTreeSet<PathBuf>) {
+fn add_parts(value: &Value, folder: &Path, is_wanted: &Keys, parts: &mut BTreeSet<PathBuf>) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| add_parts(item, folder, parts)),
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| add_parts(item, folder, is_wanted, parts)),
         Value::Object(fields) => {
             // A prefix or a namespace may happen to be the name of a folder too.
             let fields = fields
                 .iter()
-                .filter(|(key, value)| !value.is_string() || *key == "path");
-            fields.for_each(|(_, value)| add_parts(value, folder, parts));
+                .filter(|(key, value)| is_wanted(key) && (!value.is_string() || *key == "path"));
+            fields.for_each(|(_, value)| add_parts(value, folder, is_wanted, parts));
         }
         Value::String(text) => {
             let path = folder.join(text.rsplit('=').next().unwrap_or_default());
@@ -170,7 +179,7 @@ fn add_parts(value: &Value, folder: &Path, parts: &mut BTreeSet<PathBuf>) {
             if file.is_ok_and(|file| file.is_file() && parts.insert(file))
                 && let Some(inner) = inner
             {
-                add_parts(&inner.fields, &inner.folder(), parts);
+                add_parts(&inner.fields, &inner.folder(), is_wanted, parts);
             }
         }
         _ => {}

@@ -33,6 +33,19 @@ pub struct Project {
     _lock: Lock,
 }
 
+/// The error that the working folder is in no project.
+#[derive(Debug)]
+pub struct NoProject;
+
+impl std::fmt::Display for NoProject {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(
+            "there is no PROJECT file in this folder or above it; change to a project, or start \
+             one with `kb-rs init`",
+        )
+    }
+}
+
 impl Project {
     /// Opens the project that the working folder is in, whichever kb-rs it was made by.
     pub fn find() -> Result<Self> {
@@ -40,10 +53,7 @@ impl Project {
         let root = here
             .ancestors()
             .find(|folder| folder.join(settings_file::PATH).is_file());
-        Self::open(root.context(
-            "there is no PROJECT file in this folder or above it; change to a project, or start \
-             one with `kb-rs init`",
-        )?)
+        Self::open(root.context(NoProject)?)
     }
 
     /// As [`Self::find`], but only if this kb-rs's routes and manifests fit the project.

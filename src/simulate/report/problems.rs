@@ -133,8 +133,11 @@ pub fn as_case(finding: &Finding, are_warnings_errors: bool) -> Case {
             }
         }
     }
+    // The line is the base's, but an overlay may have set the value.
+    let overlay = finding.object.as_ref().ok().and_then(|it| it.overlay());
+    let rendering = overlay.map(|file| format!(", as {file} renders it"));
     Case {
-        name: finding.title(),
+        name: finding.title() + &rendering.unwrap_or_default(),
         place: finding.place_of(&finding.decision, ""),
         problems,
     }

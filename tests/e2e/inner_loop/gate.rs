@@ -65,7 +65,11 @@ fn repository() -> Project {
             "overlays/one/kustomization.yaml",
             "resources: [../../base]\npatches: [{path: patches/more.yaml}]\n",
         ),
-        ("overlays/one/patches/more.yaml", patch),
+        // It is longer than the resource, which findings must still point at.
+        (
+            "overlays/one/patches/more.yaml",
+            &format!("{WORKLOAD}  replicas: 3\n"),
+        ),
         (
             "overlays/two/kustomization.yaml",
             "resources: [../../base]\n",
@@ -90,6 +94,7 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
     needs!("kubectl", "helm", "xmllint");
     let repository = repository();
     let gate = |flags: &str| repository.run(&format!("kb-rs try --server ../server {flags}"));
+    repository.refuses("kb-rs try -f plain", "or pass a built server with --server");
     let everything = "-R -f . --exclude vendor";
     let report = documents(&gate(&format!("{everything} -o json")).exits(1).stdout).remove(0);
     let line = |it: &Value| {
@@ -125,8 +130,11 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
         "(base/web.yaml:18)",
     );
     // A patch puts its container first. The base's line 18 is another container's image.
-    let sidecar = "{template: {spec: {containers: [{name: proxy, image: proxy}]}}}";
-    repository.replace("overlays/one/patches/more.yaml", "{replicas: 3}", sidecar);
+    let (app, both) = (
+        "- name: app",
+        "- {name: proxy, image: proxy}\n      - name: app",
+    );
+    repository.replace("overlays/one/patches/more.yaml", app, both);
     assert_contains(
         &gate("-k overlays/one").exits(1).stdout,
         "(base/web.yaml:16)",
@@ -159,6 +167,10 @@ fn a_whole_repository_is_tried_as_it_would_be_deployed() {
         assert!(place["region"]["startLine"].as_u64() >= Some(1));
         assert!(repository.has(place["artifactLocation"]["uri"].as_str().unwrap()));
     }
+    assert_contains(
+        &gate("-k overlays/one -o github").exits(1).stdout,
+        "default/web, as overlays/one/kustomization.yaml renders it: its Pod",
+    );
     assert_contains(
         &gate("-f base/web.yaml -o github").exits(1).stdout,
         "::error file=base/web.yaml,line=18,title=pods.test.example.com::CREATE Deployment default/web: its Pod",
