@@ -7,8 +7,8 @@ use kb_rs::input::text;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Cluster, Project, Ran, assert_contains, command, deployment, documents, eventually, items, pod,
-    repository, run,
+    Cluster, Project, Ran, assert_contains, command, deployment, documents, eventually, items,
+    namespaced_crd, pod, repository, run,
 };
 
 const READABLE: &str = "pods,replicationcontrollers,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs,\
@@ -171,17 +171,11 @@ fn reaches_custom_resources_and_fills_caches(site: &Site) {
     let tails = json!({"type": "integer", "default": 1});
     let spec = json!({"type": "object", "properties": {"tails": tails}});
     let schema = json!({"type": "object", "properties": {"spec": spec}});
-    let crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "mice.zoo.example.org"},
-        "spec": {
-            "group": "zoo.example.org",
-            "scope": "Namespaced",
-            "names": {"kind": "Mouse", "plural": "mice"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
-        },
-    });
+    let crd = namespaced_crd(
+        "mice.zoo.example.org",
+        "Mouse",
+        json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]),
+    );
     cluster.feed("create", crd).ok();
     cluster.wait_for_crds();
     cluster.kubectl("create namespace zoo").ok();
@@ -270,6 +264,8 @@ fn tells_breaking_from_blocked(site: &Site) {
             breaking
         );
         assert_eq!(report["summary"]["blocked"], 0, "{policy}\n{report:#}");
+        let excepted = owners(&report, "images", |it| it["exceptedUntil"].is_string());
+        assert_eq!(excepted == breaking, policy == exceptions, "{excepted:?}");
     }
     site.audit("", "--write-exceptions new.yaml")
         .fails("new.yaml exists");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, assert_contains, documents, items};
+use crate::support::{Project, assert_contains, documents, items, namespaced_crd};
 
 #[test]
 fn real_projects_get_controller_gens_manifests_and_compile() {
@@ -60,17 +60,11 @@ fn crd() -> Value {
         let schema = json!({"type": "object", "properties": {"spec": spec}});
         json!({"name": name, "served": true, "storage": name == "v1", "schema": {"openAPIV3Schema": schema}})
     };
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "cacti.shop.example.com"},
-        "spec": {
-            "group": "shop.example.com",
-            "scope": "Namespaced",
-            "names": {"kind": "Cactus", "plural": "cacti"},
-            "versions": [version("v1", "size"), version("v2", "height")],
-        },
-    })
+    namespaced_crd(
+        "cacti.shop.example.com",
+        "Cactus",
+        json!([version("v1", "size"), version("v2", "height")]),
+    )
 }
 
 /// A multi-group project of kubebuilder 3 with hand-written handlers, saved on Windows.

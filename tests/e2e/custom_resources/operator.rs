@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::deploy::Engine;
-use crate::support::{Cluster, Project, assert_contains, command, eventually, run};
+use crate::support::{Cluster, Project, assert_contains, command, eventually, namespaced_crd, run};
 
 const WORKSPACE: &str = r#"
 [workspace]
@@ -104,17 +104,11 @@ fn defaulting_validation_and_conversion_for_its_types() {
             "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}},
         })
     };
-    let crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "gadgets.shop.example.org"},
-        "spec": {
-            "group": "shop.example.org",
-            "scope": "Namespaced",
-            "names": {"kind": "Gadget", "plural": "gadgets"},
-            "versions": [served("v1", "size"), served("v2", "replicas")],
-        },
-    });
+    let crd = namespaced_crd(
+        "gadgets.shop.example.org",
+        "Gadget",
+        json!([served("v1", "size"), served("v2", "replicas")]),
+    );
     cluster.feed("apply", &crd).ok();
     cluster.node().images.insert("beside:latest".into(), server);
     cluster.run_in(&project, "make deploy").ok();

@@ -6,7 +6,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use serde_json::{Value, json};
 
 use super::{CONFIGURATIONS, assert_enforced, with_webhooks};
-use crate::support::{Cluster, Project, eventually, items, pod};
+use crate::support::{Cluster, Project, eventually, items, namespaced_crd, pod};
 
 const NAMESPACE: &str = "issued-system";
 
@@ -155,17 +155,11 @@ fn a_webhook_on_cert_managers_kinds_lets_its_own_certificate_be_issued() {
         .kubectl(&format!("create -f '{}'", crds.display()))
         .ok();
     let schema = json!({"openAPIV3Schema": {"type": "object"}});
-    let requests = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "certificaterequests.cert-manager.io"},
-        "spec": {
-            "group": "cert-manager.io",
-            "scope": "Namespaced",
-            "names": {"kind": "CertificateRequest", "plural": "certificaterequests"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        },
-    });
+    let requests = namespaced_crd(
+        "certificaterequests.cert-manager.io",
+        "CertificateRequest",
+        json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]),
+    );
     cluster.feed("create", requests).ok();
     cluster.wait_for_crds();
     let assert_issued_in = |namespace: &str| {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::assert_enforced;
 use super::releases::{under_traffic, while_repeating};
 use crate::manual::{blocks, page};
-use crate::support::{Cluster, Project, assert_contains, items, pod};
+use crate::support::{Cluster, Project, assert_contains, items, namespaced_crd, pod};
 
 const MARKER: &str = "// +kubebuilder:webhook:path=/pods,mutating=false,failurePolicy=fail,\
     sideEffects=None,groups=core,resources=pods,verbs=create,versions=v1,name=pods.kb.io,\
@@ -21,20 +21,14 @@ fn crd() -> Value {
         json!({"name": name, "served": true, "storage": name == "v1", "schema": {"openAPIV3Schema": schema}})
     };
     let (number, text) = (json!({"type": "integer"}), json!({"type": "string"}));
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "widgets.shop.example.com"},
-        "spec": {
-            "group": "shop.example.com",
-            "scope": "Namespaced",
-            "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": [
-                version("v1", json!({"size": number})),
-                version("v2", json!({"replicas": number, "color": text})),
-            ],
-        },
-    })
+    namespaced_crd(
+        "widgets.shop.example.com",
+        "Widget",
+        json!([
+            version("v1", json!({"size": number})),
+            version("v2", json!({"replicas": number, "color": text})),
+        ]),
+    )
 }
 
 /// An import of `go` that denies the Pods named `denied`, and calls `color` on `spec.color`.

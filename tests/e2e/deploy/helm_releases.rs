@@ -5,7 +5,9 @@ use kb_rs::input::text;
 use serde_json::{Value, json};
 
 use super::CONFIGURATIONS;
-use crate::support::{Cluster, Project, command, documents, eventually, items, repository, run};
+use crate::support::{
+    Cluster, Project, command, documents, eventually, items, namespaced_crd, repository, run,
+};
 
 const CRD: &str = "crd widgets.shop.example.com";
 
@@ -68,17 +70,11 @@ fn add_the_crd(project: &Project) {
     let schema = json!({"openAPIV3Schema": {"type": "object"}});
     let version =
         |name| json!({"name": name, "served": true, "storage": name == "v1", "schema": schema});
-    let mut crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "widgets.shop.example.com"},
-        "spec": {
-            "group": "shop.example.com",
-            "scope": "Namespaced",
-            "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": (["v1", "v2", "v3"].map(version)),
-        },
-    });
+    let mut crd = namespaced_crd(
+        "widgets.shop.example.com",
+        "Widget",
+        json!(["v1", "v2", "v3"].map(version)),
+    );
     let header = format!("# {}\n", kb_rs::render::GENERATED);
     project.write(
         "config/crd/bases/shop.example.com_widgets.yaml",

@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{Manifest, PROJECT, labelled, pod_to, try_objects, try_text, within};
-use crate::support::{assert_contains, command, deployment, documents, items, pod, run};
+use crate::support::{
+    assert_contains, command, deployment, documents, items, namespaced_crd, pod, run,
+};
 
 fn ruled(rule: &str, mut object: Value) -> Value {
     object["metadata"]["labels"]["rule"] = rule.into();
@@ -37,15 +39,11 @@ fn route_crd() -> Value {
     );
     let schema =
         fields(json!({"spec": fields(json!({"parentRefs": {"type": "array", "items": parent}}))}));
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": "httproutes.gateway.example.org"},
-        "spec": {
-            "group": "gateway.example.org", "scope": "Namespaced",
-            "names": {"kind": "HTTPRoute", "plural": "httproutes"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
-        },
-    })
+    namespaced_crd(
+        "httproutes.gateway.example.org",
+        "HTTPRoute",
+        json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]),
+    )
 }
 
 fn ingress(name: &str, host: &str) -> Value {

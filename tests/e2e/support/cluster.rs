@@ -269,3 +269,19 @@ pub fn deployment(name: &str, image: &str) -> Value {
         "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
     })
 }
+
+/// The CRD called `name`, which is the plural and the group.
+pub fn namespaced_crd(name: &str, kind: &str, versions: Value) -> Value {
+    let (plural, group) = name.split_once('.').unwrap();
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": name},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": versions,
+        },
+    })
+}

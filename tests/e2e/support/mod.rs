@@ -8,7 +8,7 @@ mod project;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use cluster::{Cluster, deployment, pod};
+pub use cluster::{Cluster, deployment, namespaced_crd, pod};
 pub use command::{Ran, command, run};
 pub use node::http_get;
 pub use project::Project;
