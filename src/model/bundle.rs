@@ -73,7 +73,9 @@ impl Registration {
         let policies = [self, other].map(Self::enforced_failure_policy);
         let mut pairs = self.terms().into_iter().zip(other.terms());
         let differing = pairs.find(|(ours, theirs)| ours != theirs);
-        (differing.map(|((key, _), _)| key))
+        // A handler for all workloads has several markers, so no one key shows what differs.
+        let cause = (self.workloads != other.workloads).then_some("+kb-rs:workloads");
+        (differing.map(|((key, _), _)| cause.unwrap_or(key)))
             .or(matches!(policies, [Some(a), Some(b)] if a != b).then_some("failurePolicy"))
     }
 

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Trial;
+use super::{Decoded, Trial};
 use crate::input::{Object, text};
 use crate::model::catalogue::is_built_in;
 use crate::model::rule::Operation;
-use crate::simulate::apiserver::{self, Draw, Fault};
+use crate::simulate::apiserver::{self, Draw};
 use crate::simulate::decision::{Decision, Finding, Given, Objection, Subject};
 use crate::simulate::manifest::Manifest;
 use crate::simulate::merge::{self, Lists};
@@ -43,7 +43,7 @@ impl<'a> Trial<'a> {
         &mut self,
         object: &Rc<Object>,
         draw: Draw,
-        decoded: Option<(Value, Vec<Fault>)>,
+        decoded: Option<Decoded>,
     ) -> Result<(Request<'a>, Given<'a>), Vec<Objection>> {
         let fault_at = |field, message: String| {
             vec![Objection {

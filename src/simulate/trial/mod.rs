@@ -83,6 +83,9 @@ pub struct Webhooks<'a> {
     pub policy_text: String,
 }
 
+/// An object as the API server decodes it, and what is wrong with it.
+type Decoded = (Value, Vec<Fault>);
+
 /// A run, which gives one [`Finding`] for each object.
 pub struct Trial<'a> {
     kinds: &'a Kinds<'a>,
@@ -92,7 +95,7 @@ pub struct Trial<'a> {
     world: World<'a>,
     queue: VecDeque<(Rc<Object>, Draw)>,
     /// The first object of the queue, decoded while the server was busy with the one before.
-    decoded_ahead: Rc<Cell<Option<(Value, Vec<Fault>)>>>,
+    decoded_ahead: Rc<Cell<Option<Decoded>>>,
     /// The last manifest of each object that is to be updated.
     earlier: HashMap<Key, Manifest<'a>>,
     repeated: HashSet<Key>,
