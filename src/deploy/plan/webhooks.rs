@@ -267,16 +267,12 @@ pub fn unregister(
         (configurations.iter().filter(in_release))
             .flat_map(|it| entries(it).iter().map(move |webhook| (it, webhook)))
     };
-    let first_part = |webhook: &'_ Value| {
-        text(&webhook["name"])
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .to_owned()
-    };
-    let is_named = |whole: &str| whole == name || whole.split('.').next() == Some(name);
+    fn first_part(name: &str) -> &str {
+        name.split('.').next().unwrap_or_default()
+    }
+    let is_named = |whole: &str| whole == name || first_part(whole) == name;
     let found = Vec::from_iter(all().filter(|(_, it)| is_named(text(&it["name"]))));
-    let names: Vec<_> = all().map(|(_, it)| first_part(it)).collect();
+    let names: Vec<_> = all().map(|(_, it)| first_part(text(&it["name"]))).collect();
     ensure!(
         !names.is_empty(),
         "this project has no webhook registered in this cluster; check --context"
@@ -289,13 +285,13 @@ pub fn unregister(
             bail!(
                 "{name} is registered as part of the bundle {}; unregister that whole bundle, or \
                  give {name} `mode: off` in the policy file",
-                first_part(bundle)
+                first_part(text(&bundle["name"]))
             );
         }
         ensure!(
             !found.is_empty(),
             "no webhook {name} is registered; {}",
-            choose(name, names.iter().map(String::as_str))
+            choose(name, names)
         );
         let places: Vec<_> = found.iter().map(|(it, _)| Reference::of(it).name).collect();
         bail!(
