@@ -129,6 +129,7 @@ impl<'a> World<'a> {
 
     /// The entry for an admitted `object` of the same kind as `key`.
     pub fn admitted(&mut self, key: &Key, object: &Value) -> Entry<'a> {
+        // Faster than `Display`.
         let text = serde_json::to_string(object).expect("a value is JSON");
         let sample = self.samples.entry(key.collection());
         Entry::Admitted(sample.or_insert_with(|| Sample::new(&text)).pack(&text))
