@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Cache, Objects, key};
+use super::{Cache, Contents, key};
 use crate::client::{self, Backoff};
 use crate::readiness::ReadinessHold;
 
@@ -50,7 +50,7 @@ impl<'de, K: Resource<DynamicType = ()> + DeserializeOwned> Deserialize<'de> for
         let object = serde_json::from_value(value).ok().map(Arc::new);
         if object.is_none() {
             // serde's message would quote the object, which may be a Secret.
-            tracing::error!(kind = %K::kind(&()), object = &*key, "left out of the cache, because it does not fit its Rust type");
+            tracing::error!(kind = %K::kind(&()), object = &*key, "a cached object does not fit its Rust type");
         }
         Ok(Self {
             key,
@@ -84,6 +84,7 @@ where
             }
         }
         if let Err(error) = outcome {
+            (follower.cache.contents().behind_since).get_or_insert(Instant::now().into_std());
             let reason = client::describe(&error);
             tracing::warn!(kind = %K::kind(&()), reason, "the cache is behind, and will try again");
         }
@@ -106,17 +107,17 @@ struct Follower<K> {
 impl<K: Resource<DynamicType = ()> + Clone + DeserializeOwned> Follower<K> {
     /// Handlers see the old objects until the last page is in.
     async fn list(&mut self) -> Result<()> {
-        let mut objects = Objects::new();
+        let mut contents = Contents::new();
         let mut parameters = ListParams::default().limit(PAGE_SIZE);
         loop {
             let request = self.collection.list(&parameters)?;
             let asking = self.client.request::<ObjectList<Entry<K>>>(request);
             let page = timeout(LONGEST_SILENCE, asking).await.context(SILENT)??;
-            objects.extend((page.items.into_iter()).filter_map(|it| Some((it.key, it.object?))));
+            (page.items.into_iter()).for_each(|it| contents.set(it.key, it.object));
             parameters.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());
             if parameters.continue_token.is_none() {
                 self.version = page.metadata.resource_version.unwrap_or_default();
-                self.cache.replace(objects);
+                self.cache.replace(contents);
                 return Ok(());
             }
         }
@@ -134,11 +135,11 @@ impl<K: Resource<DynamicType = ()> + Clone + DeserializeOwned> Follower<K> {
         {
             self.version = match event {
                 WatchEvent::Added(entry) | WatchEvent::Modified(entry) => {
-                    self.cache.set(entry.key, entry.object);
+                    self.cache.contents().set(entry.key, entry.object);
                     entry.version
                 }
                 WatchEvent::Deleted(entry) => {
-                    self.cache.set(entry.key, None);
+                    self.cache.contents().remove(&entry.key);
                     entry.version
                 }
                 WatchEvent::Bookmark(bookmark) => bookmark.metadata.resource_version,

@@ -138,17 +138,21 @@ proptest! {
 #[tokio::test]
 async fn a_cache_is_filled_before_the_first_call_and_is_not_copied() {
     async fn count(_: &Value, _: &Request<Value>, maps: &Cache<ConfigMap>) -> Verdict {
-        let (all, first) = (maps.snapshot(), maps.get(Some("shop"), "a").unwrap());
+        let (all, first) = (maps.snapshot()?, maps.get(Some("shop"), "a")?.unwrap());
         assert!(std::ptr::eq(all.iter().next().unwrap(), &*first));
         Err(deny(format!("{} maps", all.iter().len())))
     }
     let map = |name: &str, data: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "shop"}, "data": data});
-    let routes = Routes::new().validating("/", count);
-    Webhook::new(count, routes, async |startup: Startup| Ok(startup.cache()))
-        .with_objects(map("a", json!({})))
-        .with_objects(map("misfit", json!(1)))
-        .with_objects(map("z", json!({})))
-        .create(map("new", json!({})))
+    let beside = async |data: Value| {
+        let routes = Routes::new().validating("/", count);
+        Webhook::new(count, routes, async |startup: Startup| Ok(startup.cache()))
+            .with_objects(map("a", json!({})))
+            .with_objects(map("z", data))
+            .create(map("new", json!({})))
+            .await
+    };
+    beside(json!({})).await.assert_denied("2 maps");
+    beside(json!(1))
         .await
-        .assert_denied("2 maps");
+        .assert_failed("shop/z does not fit the cache's type");
 }

@@ -10,7 +10,7 @@ use crate::support::{Project, assert_contains, documents, items};
 
 /// It does not leave out the Ingress itself, which a creation must not find anyway.
 const RULE: &str = r#"let class = |it: &Ingress| it.spec.clone()?.ingress_class_name;
-    let others = state.ingresses.snapshot();
+    let others = state.ingresses.snapshot()?;
     if let Some(other) = others.iter().find(|it| class(it) == class(ingress)) {
         return Err(deny(format!("its class is taken by {}", other.name_any())));
     }"#;

@@ -7,7 +7,7 @@ use crate::state::State;
 /// It does not leave out the Ingress itself, which a creation must not find anyway.
 pub async fn hosts(ingress: &Ingress, _: &Request<Ingress>, state: &State) -> Verdict {
     let host = |it: &Ingress| it.spec.clone()?.rules?.pop()?.host;
-    match state.ingresses.snapshot().iter().find(|it| host(it) == host(ingress)) {
+    match state.ingresses.snapshot()?.iter().find(|it| host(it) == host(ingress)) {
         Some(other) => Err(deny(format!("{} has its host", other.name_any()))),
         None => Ok(allow()),
     }

@@ -5,7 +5,7 @@ use crate::state::State;
 
 // +kubebuilder:webhook:path=/validate-networking-k8s-io-v1-ingress-hosts,mutating=false,failurePolicy=fail,sideEffects=None,groups=networking.k8s.io,resources=ingresses,verbs=create;update,versions=v1,name=validate-networking-k8s-io-v1-ingress-hosts.guardrails.example.com,admissionReviewVersions=v1
 pub async fn validate(ingress: &Ingress, request: &Request<Ingress>, state: &State) -> Verdict {
-    let all = state.ingresses.snapshot();
+    let all = state.ingresses.snapshot()?;
     let this = (request.namespace(), Some(request.name()));
     request.deny_new_violations(ingress, |ingress| {
         let clash = |host| {
