@@ -98,6 +98,7 @@ pub(super) async fn serve(
     ));
 
     let health = Health {
+        liveness: server::Liveness::of(Handle::current()),
         readiness: readiness.clone(),
         certificates,
     };

@@ -17,11 +17,13 @@ use tokio::runtime::Handle;
 use super::connections::Connections;
 use super::https::BUFFER_SIZE;
 use super::listen::{self, BindAddress};
+use super::liveness::Liveness;
 use super::metrics::Metrics;
 use crate::certs::CertificateStore;
 use crate::readiness::Readiness;
 
 const MOST_CONNECTIONS: usize = 64;
+const STALLED: &str = "every thread is blocked";
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -31,16 +33,19 @@ pub(crate) enum Probe {
     Metrics(Health, Arc<Metrics>),
 }
 
-/// All that decides whether this replica is ready.
+/// All that decides whether this replica is alive and ready.
 #[derive(Clone)]
 pub(crate) struct Health {
+    pub(crate) liveness: Liveness,
     pub(crate) readiness: Readiness,
     pub(crate) certificates: Arc<CertificateStore>,
 }
 
 impl Health {
     fn obstacle(&self) -> Option<String> {
-        (self.certificates.obstacle().map(String::from)).or_else(|| self.readiness.obstacles())
+        let stall = self.liveness.is_stalled().then_some(STALLED);
+        let own = stall.or(self.certificates.obstacle());
+        own.map(String::from).or_else(|| self.readiness.obstacles())
     }
 }
 
@@ -81,6 +86,11 @@ impl Probe {
 
     fn respond(&self, path: &str) -> Response<Full<Bytes>> {
         let (status, content_type, body) = match (self, path) {
+            (Self::Health(health), "/healthz") if health.liveness.is_stalled() => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                PLAIN_TEXT,
+                format!("{STALLED}\n"),
+            ),
             (Self::Health(_), "/healthz") => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),
             (Self::Health(health), "/readyz") => match health.obstacle() {
                 None => (StatusCode::OK, PLAIN_TEXT, "ok\n".into()),

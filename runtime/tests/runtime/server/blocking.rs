@@ -72,7 +72,7 @@ fn spare_threads_go_back_to_rest_and_serve_again() {
 }
 
 #[test]
-fn probes_answer_while_every_thread_is_blocked() {
+fn probes_answer_while_every_thread_is_blocked_and_liveness_fails_in_the_end() {
     let server = Server::start(&["--threads=1"]);
     let _blocked: Vec<_> = (0..9).map(|_| block(&server)).collect();
     assert_eq!(get(server.address("probes"), "/healthz").status, 200);
@@ -81,6 +81,16 @@ fn probes_answer_while_every_thread_is_blocked() {
         &server.metrics(),
         r#"requests_in_flight{webhook="/obey"} 9"#,
     );
+    let health = || get(server.address("probes"), "/healthz");
+    let failure = eventually("liveness to fail", || {
+        Some(health()).filter(|it| it.status != 200)
+    });
+    assert_contains(&failure.body, "every thread is blocked");
+    assert_contains(&server.readiness().body, "every thread is blocked");
+    fs::write(server.folder().join("unblock"), "").unwrap();
+    eventually("it to pass again", || {
+        (health().status == 200).then_some(())
+    });
 }
 
 #[test]
