@@ -86,8 +86,7 @@ impl Converter {
 
         let mut losses = Vec::new();
         for leg in legs {
-            let refused = leg.travel(object, &mut kept)?.into_iter();
-            losses.extend(refused.map(|path| Loss::Invalid(path.to_owned())));
+            losses.extend(leg.travel(object, &mut kept)?);
             *object.entry("apiVersion")? =
                 LazyJson::of(&leg.plan.version(leg.from.other()).api_version);
         }

@@ -6,29 +6,39 @@ use super::fault::Fault;
 use super::kept::{Kept, KeptField};
 use super::lazy_json::LazyJson;
 use super::leg::Leg;
+use super::loss::Loss;
 use super::path::{Path, PathSegment};
 use super::plan::Plan;
 use super::schema::{Schema, Type};
 use super::version::Side;
 use crate::panics;
 
-/// Keeps those of `fields` that do not come back by themselves. `converted` is what `leg` has made
-/// of `original`.
+/// Keeps those of `fields` that do not come back by themselves, and returns the fields that neither
+/// come back nor can be kept. `converted` is what `leg` has made of `original`.
 pub(super) fn keep_the_rest<'a>(
     leg: Leg<'a>,
     fields: &[&KeptField],
     mut original: LazyJson<'a>,
     converted: &mut LazyJson<'a>,
     kept: &mut Kept,
-) -> Result<(), Fault> {
+) -> Result<Vec<Loss>, Fault> {
     for field in fields {
         prune(leg, &field.path, converted)?;
+    }
+    for path in leg.unkept() {
+        prune(leg, path, converted)?;
     }
     let back = Leg {
         from: leg.from.other(),
         ..leg
     };
     let mut returned = attempt(back, converted.clone()).unwrap_or(LazyJson::NULL);
+    let mut losses = Vec::new();
+    for path in leg.unkept() {
+        if count(&mut returned, path)? < count(&mut original, path)? {
+            losses.push(Loss::Dropped(path.to_string()));
+        }
+    }
     for field in fields {
         if field.take(&mut returned)? == field.take(&mut original.clone())? {
             kept.forget(&field.name);
@@ -36,7 +46,26 @@ pub(super) fn keep_the_rest<'a>(
             field.stow(&mut original, kept)?;
         }
     }
-    Ok(())
+    Ok(losses)
+}
+
+/// How many strings, numbers and booleans `object` has under `path`. An edit may respell a value, so
+/// only a smaller count shows a loss.
+fn count(object: &mut LazyJson<'_>, path: &Path) -> Result<usize, Fault> {
+    fn leaves(value: &Value) -> usize {
+        match value {
+            Value::Null => 0,
+            Value::Array(items) => items.iter().map(leaves).sum(),
+            Value::Object(members) => members.values().map(leaves).sum(),
+            _ => 1,
+        }
+    }
+    let mut count = 0;
+    object.for_each::<Fault>(path, &mut |value| {
+        count += leaves(&value.decode()?);
+        Ok(())
+    })?;
+    Ok(count)
 }
 
 /// Whether a sample value at `path` is removed by the edits, or changes what they do.

@@ -5,6 +5,8 @@ use super::declaration::Rewrite;
 use super::fault::Fault;
 use super::kept::{Kept, KeptField};
 use super::lazy_json::LazyJson;
+use super::loss::Loss;
+use super::path::Path;
 use super::plan::Plan;
 use super::version::Side;
 use super::{edits, metadata};
@@ -17,12 +19,12 @@ pub(super) struct Leg<'a> {
 }
 
 impl<'a> Leg<'a> {
-    /// Returns the kept fields whose values in the annotation were not valid.
+    /// Returns what could not be carried over, or restored.
     pub(super) fn travel(
         self,
         object: &mut LazyJson<'a>,
         kept: &mut Kept,
-    ) -> Result<Vec<&'a str>, Fault> {
+    ) -> Result<Vec<Loss>, Fault> {
         // Kept fields leave first and return last, so their paths are those of their own version.
         for field in self.kept_fields(self.from).filter(|it| !it.yields_to_edits) {
             field.stow(object, kept)?;
@@ -34,18 +36,19 @@ impl<'a> Leg<'a> {
             .kept_fields(self.from)
             .filter(|it| it.yields_to_edits)
             .collect();
-        let original = (!unnamed.is_empty()).then(|| object.clone());
+        let relies_on_edits = !unnamed.is_empty() || self.unkept().next().is_some();
+        let original = relies_on_edits.then(|| object.clone());
         self.reshape(object)?;
-        if let Some(original) = original {
-            edits::keep_the_rest(self, &unnamed, original, object, kept)?;
-        }
-        let mut refused = Vec::new();
+        let mut losses = match original {
+            Some(original) => edits::keep_the_rest(self, &unnamed, original, object, kept)?,
+            None => Vec::new(),
+        };
         for field in self.kept_fields(self.from.other()) {
             if !field.restore(object, kept)? {
-                refused.push(field.name.as_str());
+                losses.push(Loss::Invalid(field.name.clone()));
             }
         }
-        Ok(refused)
+        Ok(losses)
     }
 
     /// Renames, converts and edits.
@@ -60,6 +63,12 @@ impl<'a> Leg<'a> {
                 .try_for_each(|function| edit(function, object))?;
             self.move_pairs(object)
         }
+    }
+
+    /// The fields that this leg's edits must carry over.
+    pub(super) fn unkept(self) -> impl Iterator<Item = &'a Path> {
+        (self.plan.unkept.iter())
+            .filter_map(move |(side, path)| (*side == self.from).then_some(path))
     }
 
     fn kept_fields(self, owner: Side) -> impl Iterator<Item = &'a KeptField> {

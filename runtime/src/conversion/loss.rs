@@ -15,11 +15,14 @@ pub(super) enum Loss {
     Unknown(String),
     /// Its kept value does not pass the schema, which may have become stricter.
     Invalid(String),
+    /// It cannot be kept, and the project's edits do not carry it.
+    Dropped(String),
 }
 
 impl Loss {
     pub(super) fn path(&self) -> &str {
-        let (Self::NoRoom(path) | Self::Unknown(path) | Self::Invalid(path)) = self;
+        let (Self::NoRoom(path) | Self::Unknown(path) | Self::Invalid(path) | Self::Dropped(path)) =
+            self;
         path
     }
 
@@ -29,6 +32,7 @@ impl Loss {
             Self::NoRoom(_) => format!("the annotations have no room to keep {name}"),
             Self::Unknown(_) => format!("this server is too old to convert {name}"),
             Self::Invalid(_) => format!("the value kept for {name} is not valid"),
+            Self::Dropped(_) => format!("no `edit` carries {name} over"),
         }
     }
 
@@ -37,6 +41,7 @@ impl Loss {
             Self::NoRoom(_) => "kept.kb-rs/no-room-for",
             Self::Unknown(_) => "kept.kb-rs/unknown-field",
             Self::Invalid(_) => "kept.kb-rs/invalid-value",
+            Self::Dropped(_) => "kept.kb-rs/dropped-field",
         };
         let name = kept::legal_name(&[self.path().to_owned()]);
         let metadata = object.entry("metadata")?;

@@ -17,6 +17,8 @@ pub(crate) struct Plan {
     pub(super) outermost_first: Sides<Vec<usize>>,
     pub(crate) edits: Vec<Sides<Rewrite>>,
     pub(super) kept: Vec<(Side, KeptField)>,
+    /// Fields that only an edit can carry over, as no annotation may.
+    pub(super) unkept: Vec<(Side, Path)>,
     pub(crate) discarded: Vec<(Side, Path)>,
     pub(super) retired: Vec<String>,
     /// Every path of both versions, as the annotations spell it.
@@ -81,6 +83,7 @@ impl Plan {
             edits: rules.edits,
             kept: Vec::new(),
             discarded: Vec::new(),
+            unkept: Vec::new(),
             oversights: Vec::new(),
         };
         for (text, fate) in &rules.singles {
@@ -155,6 +158,8 @@ impl Plan {
             if let Some(mut field) = field {
                 field.yields_to_edits = has_edits;
                 self.kept.push((side, field));
+            } else {
+                self.unkept.push((side, path));
             }
         }
         Ok(())

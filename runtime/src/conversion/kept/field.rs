@@ -73,7 +73,8 @@ impl KeptField {
         Ok((!by_item.is_empty()).then_some(LazyJson::Object(by_item)))
     }
 
-    /// Puts back what the schema allows, and returns whether that was everything.
+    /// Puts back what the schema allows, and returns whether that was everything. If it was not,
+    /// the annotations stay, as they hold the only copy.
     pub(in crate::conversion) fn restore<'a>(
         &'a self,
         object: &mut LazyJson<'a>,
@@ -82,9 +83,17 @@ impl KeptField {
         let Some(pieces) = kept.0.remove(&self.name) else {
             return Ok(true);
         };
-        let Ok(value) = pieces::join(&self.name, &pieces) else {
-            return Ok(false);
+        let is_restored = match pieces::join(&self.name, &pieces) {
+            Ok(value) => self.put_back(object, value)?,
+            Err(_) => false,
         };
+        if !is_restored {
+            kept.0.insert(self.name.clone(), pieces);
+        }
+        Ok(is_restored)
+    }
+
+    fn put_back<'a>(&'a self, object: &mut LazyJson<'a>, value: Value) -> Result<bool> {
         let mut restoration = Restoration {
             field: self,
             // Whatever is stored has a uid. Without one, this may be a piece of an apply.

@@ -116,3 +116,65 @@ fn the_test_names_only_the_field_that_the_edit_ignores() {
         ConversionTest::new(rename::<Extended>).assert_round_trips()
     });
 }
+
+#[test]
+fn a_status_field_that_no_edit_carries_is_marked() {
+    widget_version!(Old, "v1", {}, {"state": string()});
+    widget_version!(New, "v2", {}, {"phase": string(), "reason": string()});
+    let copy = |from: &'static str, to: &'static str| {
+        move |object: &mut Value| {
+            if let Some(value) = object["status"].get(from).cloned() {
+                object["status"][to] = value;
+            }
+            Ok(())
+        }
+    };
+    let test = ConversionTest::new(|it: &mut Conversion<Old, New>| {
+        it.edit(copy("state", "phase"), copy("phase", "state"));
+    });
+    let carried = test.to_spoke(json!({"status": {"phase": "Ready", "reason": null}}));
+    assert_eq!(carried["status"], json!({"state": "Ready"}));
+    assert_eq!(carried["metadata"], json!({}));
+    let dropped = test.to_spoke(json!({"status": {"phase": "Ready", "reason": "all is well"}}));
+    assert_eq!(
+        dropped["metadata"],
+        json!({"labels": {"kept.kb-rs/dropped-field": "status.reason"}})
+    );
+    assert_fails("status.reason", || test.assert_round_trips());
+}
+
+#[test]
+fn a_status_list_that_comes_back_shorter_is_marked() {
+    widget_version!(One, "v1", {}, {"zone": string()});
+    widget_version!(Many, "v2", {}, {"zones": {"type": "array", "items": string()}});
+    let test = ConversionTest::new(|it: &mut Conversion<One, Many>| {
+        it.edit(
+            |object| {
+                object["status"]["zones"] = json!([object["status"]["zone"]]);
+                Ok(())
+            },
+            |object| {
+                object["status"]["zone"] = object["status"]["zones"][0].clone();
+                Ok(())
+            },
+        );
+    });
+    let labels =
+        |zones| test.to_spoke(json!({"status": {"zones": zones}}))["metadata"]["labels"].take();
+    assert_eq!(labels(json!(["a"])), Value::Null);
+    assert_eq!(
+        labels(json!(["a", "b"])),
+        json!({"kept.kb-rs/dropped-field": "status.zones"})
+    );
+}
+
+#[test]
+fn an_invalid_value_stays_in_its_annotation() {
+    let annotations = json!({"kept.kb-rs/spec.color": r#"{"spec.color":5}"#});
+    let v2 = widgets().to_hub(json!({"metadata": {"annotations": annotations}, "spec": {}}));
+    let labels = json!({"kept.kb-rs/invalid-value": "spec.color"});
+    assert_eq!(
+        v2["metadata"],
+        json!({"annotations": annotations, "labels": labels})
+    );
+}
