@@ -90,7 +90,8 @@ impl<S: Send + Sync + 'static> Routes<S> {
     /// Serves a handler that may edit the Pod template of any built-in workload.
     ///
     /// It is not called where an edit would do harm: for a ReplicaSet that a controller owns,
-    /// an update of a Pod or a Job, or an update that leaves the template alone.
+    /// an update of a Pod or a Job, or an update that leaves the template alone. For a Pod, see
+    /// [`with_image_updates`](Self::with_image_updates).
     pub fn mutating_workloads<H>(self, path: &'static str, handler: H) -> Self
     where
         H: for<'a> Mutator<'a, PodTemplateSpec, S>,
@@ -134,6 +135,13 @@ impl<S: Send + Sync + 'static> Routes<S> {
     /// violations: see [`Request::deny_new_violations`](crate::Request::deny_new_violations).
     pub fn trusting_owners(mut self, kinds: &'static [&'static str]) -> Self {
         self.last().trusted_owners = kinds;
+        self
+    }
+
+    /// Tells the Pod mutator just added that it is sent the updates that change an image. On such
+    /// an update, only its edits of those images are applied.
+    pub fn with_image_updates(mut self) -> Self {
+        self.last().has_image_updates = true;
         self
     }
 
@@ -245,6 +253,7 @@ impl<S: Send + Sync + 'static> Routes<S> {
             names: &[],
             is_mutator: false,
             trusted_owners: &[],
+            has_image_updates: false,
             judge,
         });
         self

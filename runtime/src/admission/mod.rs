@@ -7,6 +7,7 @@ mod chain;
 mod deadline;
 mod envelope;
 mod exceptions;
+mod image_updates;
 mod notes;
 pub(crate) mod objects;
 mod reply;

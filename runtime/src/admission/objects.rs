@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::route::{Admitted, Call, Ruling};
+use super::image_updates;
+use super::route::{Admitted, Call, Route, Ruling};
 use crate::handler::{Mutator, Operation, Refusal, Request, Review, Validator};
 use crate::json::{DecodeError, Decoded, Decoder, Text};
 use crate::patch::{self, PatchError, Snapshot};
@@ -49,11 +50,11 @@ where
     S: 'static,
     H: for<'a> Mutator<'a, T, S>,
 {
-    let state = call.state();
+    let (state, route) = (call.state(), call.route);
     let (review, object) = decode::<T>(call)?;
     match (object, review.object()) {
         (Some(mut object), Some(sent)) if review.operation != Operation::Delete => {
-            edit(handler, &mut object.value, sent, &[], review, state).await
+            edit(handler, &mut object.value, sent, &[], review, state, route).await
         }
         // A patch on a deletion is an error even under `failurePolicy: Ignore`.
         (Some(mut object), _) => {
@@ -76,6 +77,7 @@ pub(super) async fn edit<T, S, H>(
     location: &'static [&'static str],
     review: &Arc<Review>,
     state: &S,
+    route: &Route,
 ) -> Ruling
 where
     T: Serialize,
@@ -85,7 +87,12 @@ where
     let request = Request::new(review.clone(), location);
     let allow = handler.call(value, &request, state).await?;
     let after = Snapshot::of(value, review.size()).map_err(unpatchable)?;
-    let patch = patch::between(&before, &after, sent, location).map_err(unpatchable)?;
+    let patch = if route.has_image_updates && image_updates::is_pod_update(review) {
+        image_updates::patch(review, &after)
+    } else {
+        patch::between(&before, &after, sent, location)
+    };
+    let patch = patch.map_err(unpatchable)?;
     Ok(Admitted { allow, patch })
 }
 

@@ -28,6 +28,8 @@ pub(crate) struct Route {
     pub(crate) enforcement: Enforcement,
     /// The kinds of owner whose templates this webhook has admitted.
     pub(crate) trusted_owners: &'static [&'static str],
+    /// Whether, on an update of a Pod, only its edits of the changed images count.
+    pub(crate) has_image_updates: bool,
     pub(crate) judge: Judge,
 }
 
@@ -67,7 +69,7 @@ pub(crate) struct Call<'a> {
     state: &'a AnyState,
     settings: Option<&'a AnySettings>,
     pub(super) deadline: Deadline,
-    pub(super) trusted_owners: &'static [&'static str],
+    pub(super) route: &'a Route,
     /// Outlives the judge, so that a panic or a timeout can still be tied to its request.
     review: &'a OnceLock<Arc<Review>>,
 }
@@ -160,7 +162,7 @@ impl Route {
                     state,
                     settings: in_force.settings.as_ref(),
                     deadline,
-                    trusted_owners: self.trusted_owners,
+                    route: self,
                     review: &review,
                 };
                 let judgement = match mode {

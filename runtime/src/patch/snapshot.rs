@@ -43,6 +43,12 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    pub(crate) fn to_json(&self) -> String {
+        let mut json = Vec::new();
+        self.root().write_json(&mut json);
+        String::from_utf8(json).expect("JSON is written from strings")
+    }
+
     pub(super) fn root(&self) -> Captured<'_> {
         Captured(&self.0)
     }

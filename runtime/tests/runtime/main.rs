@@ -17,6 +17,7 @@ mod conversion;
 mod decoding;
 mod failures;
 mod fixtures;
+mod image_updates;
 mod imports;
 mod inherited;
 mod patch_identity;

@@ -18,6 +18,7 @@ use tokio::time::{Instant, timeout};
 use self::ephemeral::AsRegularContainers;
 use self::owners::is_from_controller;
 use self::workload::{TemplateChange, Workload};
+use super::image_updates::is_pod_update;
 use super::objects::edit;
 use super::route::{Admitted, Call, Ruling};
 use crate::client::describe;
@@ -30,14 +31,16 @@ where
     S: 'static,
     H: for<'a> Mutator<'a, PodTemplateSpec, S>,
 {
-    let state = call.state();
+    let (state, route) = (call.state(), call.route);
     let review = call.parse(&mut |_| {})?;
     let Some(workload) = Workload::of(review)? else {
         return Ok(Admitted::default());
     };
+    let is_frozen =
+        workload.has_immutable_template() && !(route.has_image_updates && is_pod_update(review));
     // An edit of an unchanged template would start a rollout that nobody asked for.
     let leave_alone = review.operation == Operation::Update
-        && (workload.has_immutable_template() || workload.change()? == TemplateChange::Nothing);
+        && (is_frozen || workload.change()? == TemplateChange::Nothing);
     // A Deployment does not recognise a ReplicaSet that differs from it, and makes another.
     if leave_alone || workload.is_controlled_replica_set()? {
         return Ok(Admitted::default());
@@ -50,6 +53,7 @@ where
         workload.location,
         review,
         state,
+        route,
     )
     .await;
     with_full_paths(ruling, &workload)
@@ -61,7 +65,7 @@ where
     H: for<'a> Validator<'a, PodTemplateSpec, S>,
 {
     let (state, client) = (call.state(), call.client());
-    let (deadline, trusted_owners) = (call.deadline, call.trusted_owners);
+    let (deadline, trusted_owners) = (call.deadline, call.route.trusted_owners);
     let sitting = call.sitting();
     let review = call.parse(&mut |_| {})?;
     // A controller's revision copies a template that has been admitted.
