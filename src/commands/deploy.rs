@@ -3,7 +3,7 @@ use clap::Args;
 
 use super::Conclusion;
 use super::cluster::{ClusterFlag, ReleaseFlags, Stepping};
-use crate::deploy::{Installed, NodeAgents, lock_outs, plan};
+use crate::deploy::{Installed, NodeAgents, lock_outs, plan, wrong_plural};
 use crate::project::Project;
 
 /// Install or upgrade the project in a cluster, without failing any webhook call
@@ -64,6 +64,11 @@ impl Deploy {
         } else {
             plan::deploy(&release, &installed)?
         };
+        if !self.only_crds
+            && let Some((cause, fix)) = wrong_plural(&kubectl, &release.configurations)?
+        {
+            bail!("{cause}; {fix}");
+        }
         if !self.only_crds && !self.accept_lock_out {
             let agents = NodeAgents::read(&kubectl, &release)?;
             if let Some(danger) = lock_outs(&release, &agents, &settings.exempt_namespaces)? {

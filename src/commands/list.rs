@@ -61,6 +61,9 @@ fn as_json(blueprint: &Blueprint) -> serde_json::Value {
         webhook["path"] = json!(each.path);
         webhook["enforcement"] = json!(each.enforcement);
         webhook["exempt"] = json!(each.exemption);
+        if each.image_updates {
+            webhook["imageUpdates"] = true.into();
+        }
         if let Some(bundle) = &each.bundle {
             webhook["bundle"] = json!(bundle);
         }
@@ -120,6 +123,9 @@ pub fn describe(registration: &Registration) -> Result<()> {
         .match_conditions
         .iter()
         .try_for_each(|condition| row("if", &condition.expression))?;
+    if registration.image_updates {
+        row("if", "for an update of a Pod, only if it changes an image")?;
+    }
     row("skips", &registration.exemption)?;
     let policy = match (registration.enforcement, webhook.fails_open()) {
         (Enforcement::Warn, _) => "warns only, and fails open",

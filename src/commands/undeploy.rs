@@ -3,7 +3,7 @@ use clap::Args;
 
 use super::Conclusion;
 use super::cluster::{ClusterFlag, ConfigFlag, Stepping};
-use crate::deploy::{Installed, configurations_of, guards_in, plan};
+use crate::deploy::{Installed, configurations_of, plan};
 use crate::project::Project;
 
 /// Remove the project from a cluster, keeping its namespace and CRDs
@@ -46,7 +46,7 @@ impl Undeploy {
         let kubectl = self.cluster.announce()?;
         let installed = Installed::read(&kubectl, &release)?;
         let steps = if self.only_crds {
-            plan::uninstall(&release, &guards_in(&kubectl)?)
+            plan::uninstall(&release, &installed)
         } else {
             plan::undeploy(
                 &release,

@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::kubectl::Kubectl;
-use super::objects::{CONFIGURATIONS, NAME_LABEL, Reference, Server, items};
+use super::objects::{CONFIGURATIONS, NAME_LABEL, Reference, Server, items, same_label};
 use super::release::{GUARD_LABEL, Release};
 use crate::input::{labels, text};
+use crate::render::write_guards::CONVERTS_LABEL;
 
 /// The objects that a plan depends on.
 #[derive(Default)]
@@ -18,6 +19,9 @@ pub struct Installed {
     pub(super) configurations: Vec<Value>,
     /// Those of the release, and any others that its server converts.
     pub(super) crds: Vec<Value>,
+    /// The policies that protect the objects of the release's CRDs. They are found by label, as an
+    /// overlay may have renamed them.
+    pub(super) guards: Vec<Value>,
     /// Those that `+kubebuilder:rbac` markers made, for any project.
     pub(super) bindings: Vec<Value>,
 }
@@ -36,7 +40,23 @@ impl Installed {
         crds.extend(converted_by(kubectl, server)?);
         crds.sort();
         crds.dedup();
+        let mut guards = Vec::new();
+        if !release.guards.is_empty() {
+            guards = kubectl.list(
+                "validatingadmissionpolicybindings,validatingadmissionpolicies",
+                GUARD_LABEL,
+            )?;
+        }
+        guards.retain(|it| {
+            let is_alike = |own| {
+                [GUARD_LABEL, CONVERTS_LABEL]
+                    .iter()
+                    .any(|key| same_label(own, it, key))
+            };
+            release.guards.iter().any(is_alike)
+        });
         Ok(Self {
+            guards,
             namespaces: kubectl.get(release.namespaces.iter().map(Reference::of))?,
             deployment: kubectl.get([server.reference()])?.pop(),
             crds: kubectl.get(crds)?,
@@ -87,14 +107,6 @@ impl Installed {
 /// The webhook configurations of `project`, whatever installed them.
 pub fn configurations_of(kubectl: &Kubectl, project: &str) -> Result<Vec<Value>> {
     kubectl.list(CONFIGURATIONS, &format!("{NAME_LABEL}={project}"))
-}
-
-/// The policies, of any project, that protect custom resources.
-pub fn guards_in(kubectl: &Kubectl) -> Result<Vec<Value>> {
-    kubectl.list(
-        "validatingadmissionpolicybindings,validatingadmissionpolicies",
-        GUARD_LABEL,
-    )
 }
 
 /// The CRDs that send their conversions to `server`.

@@ -12,7 +12,7 @@ use super::kubectl::Kubectl;
 use super::objects::{Reference, items, webhooks};
 use super::release::Release;
 use crate::input::{labels, text};
-use crate::model::catalogue::BUILT_IN;
+use crate::model::catalogue::built_in;
 use crate::model::names::Label;
 use crate::model::rule::Operation;
 use crate::model::selector::Selector;
@@ -46,10 +46,7 @@ impl NodeAgents {
 
 /// The webhooks that refuse new Pods while they are down.
 fn blockers(configurations: &[Value]) -> Result<Vec<Webhook>> {
-    let pods = BUILT_IN
-        .iter()
-        .find(|it| it.name() == "pods")
-        .expect("Kubernetes has Pods");
+    let pods = built_in("pods");
     let mut all = configurations
         .iter()
         .map(webhooks)

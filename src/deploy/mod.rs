@@ -9,6 +9,7 @@ mod kubectl;
 mod lockout;
 mod objects;
 pub mod plan;
+mod plurals;
 mod release;
 pub mod status;
 mod step;
@@ -16,8 +17,9 @@ mod step;
 mod tests;
 
 pub use execute::{check, take};
-pub use installed::{Installed, configurations_of, guards_in};
+pub use installed::{Installed, configurations_of};
 pub use kubectl::Kubectl;
 pub use lockout::{NodeAgents, lock_outs};
+pub use plurals::wrong_plural;
 pub use release::{Image, Release};
 pub use step::Step;

@@ -261,3 +261,9 @@ pub(super) fn path_of(client_config: &Value) -> &str {
         path => path,
     }
 }
+
+/// Whether both objects have the label `key`, with the same value.
+pub(super) fn same_label(a: &Value, b: &Value, key: &str) -> bool {
+    let [a, b] = [a, b].map(|it| &it["metadata"]["labels"][key]);
+    a.is_string() && a == b
+}

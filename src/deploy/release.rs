@@ -9,11 +9,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::kubectl::kustomize;
-use super::objects::{CONVERTER, Reference, Server, is_configuration, path_of};
+use super::objects::{CONVERTER, Reference, Server, is_configuration, items, path_of};
 use crate::input::text;
 use crate::model::blueprint::Blueprint;
 use crate::model::bundle;
 use crate::model::crd::is_crd;
+use crate::model::exemption::NAMESPACE_NAME_LABEL;
 use crate::project::policy::PolicyFile;
 use crate::shared::policy::{Mode, Policy};
 
@@ -52,7 +53,8 @@ pub struct Release {
     /// What the server needs, and whatever else an overlay adds.
     pub(super) others: Vec<Value>,
     pub(super) server: Server,
-    pub(super) configurations: Vec<Value>,
+    /// Its webhook configurations.
+    pub configurations: Vec<Value>,
 }
 
 impl Release {
@@ -110,6 +112,7 @@ impl Release {
                 continue;
             }
             check_place(&object, &services)?;
+            check_own_exemption(&object, &release)?;
             let part = match &*reference.kind {
                 "Namespace" => &mut release.namespaces,
                 _ if guarded.is_some() => &mut release.guards,
@@ -237,6 +240,36 @@ fn check_place(object: &Value, services: &[Reference]) -> Result<()> {
             services.contains(&converter),
             "{name} would be converted by the {converter}, which is not there; add config/crd (or, \
              for another project's CRD, config/crd/foreign) to your overlay's resources"
+        );
+    }
+    Ok(())
+}
+
+/// kustomize renames the exemption along with the Namespace, so an overlay must not remove that.
+fn check_own_exemption(object: &Value, release: &Release) -> Result<()> {
+    let (default, actual) = (
+        format!("{}-system", release.project),
+        release.server.reference().namespace,
+    );
+    for webhook in items(&object["webhooks"])
+        .iter()
+        .filter(|it| release.server.answers(&it["clientConfig"]))
+    {
+        let is_stale = |it: &Value| {
+            let has = |name: &str| items(&it["values"]).iter().any(|it| it == name);
+            it["key"] == NAMESPACE_NAME_LABEL
+                && it["operator"] == "NotIn"
+                && has(&default)
+                && !has(&actual)
+        };
+        ensure!(
+            !items(&webhook["namespaceSelector"]["matchExpressions"])
+                .iter()
+                .any(is_stale),
+            "{} skips {default} and not {actual}, so it could block its own restart; keep the \
+             Namespace in your overlay, and to leave it out of the output, give it the annotation \
+             config.kubernetes.io/local-config: \"true\"",
+            text(&webhook["name"])
         );
     }
     Ok(())

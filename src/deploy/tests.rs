@@ -154,10 +154,7 @@ fn a_webhook_that_joins_a_bundle_stays_until_no_old_replica_is_left() {
         ]
     );
     let server = Server::new(applied(&steps[0]), "", &[]).unwrap();
-    assert_eq!(
-        server.variable(PATHS_VARIABLE),
-        Some("/both /both+/a /both+/b")
-    );
+    assert_eq!(server.variable(PATHS_VARIABLE), Some("/both"));
 }
 
 #[test]

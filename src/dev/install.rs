@@ -76,7 +76,11 @@ pub fn crds(api: &Api, build: &Build, endpoint: &Endpoint) -> Result<()> {
         };
         api.put(&crd)?;
     }
-    for guard in write_guards::all(&build.blueprint, &build.placement.prefix) {
+    for guard in write_guards::all(
+        &build.blueprint,
+        &Vec::from_iter(&build.crds),
+        &build.placement.prefix,
+    ) {
         api.put(&guard)?;
     }
     for crd in &build.crds {

@@ -7,8 +7,9 @@ use super::reach::{self, ObjectType};
 use super::{Function, Scanned, cel, validate, webhook};
 use crate::model::blueprint::Registration;
 use crate::model::bundle::Bundle;
-use crate::model::catalogue::BUILT_IN;
+use crate::model::catalogue::built_in;
 use crate::model::exemption::{Exemption, OwnNames};
+use crate::model::image_updates;
 use crate::model::lookup::Known;
 use crate::model::names::Label;
 use crate::model::rule::{Operation, Rule};
@@ -120,6 +121,7 @@ pub fn read<'a>(
                         exemption,
                         enforcement,
                         workloads,
+                        image_updates: false,
                         bundle: (additions.bundle.as_ref())
                             .map(|label| Bundle::new(phase, label, context.settings)),
                     },
@@ -130,6 +132,12 @@ pub fn read<'a>(
         }
     }
 
+    if let Some(marker) = markers
+        .iter()
+        .find(|it| it.kind == MarkerKind::ImageUpdates)
+    {
+        add_image_updates(&mut marked, marker, report);
+    }
     for Marked {
         registration,
         marker,
@@ -148,6 +156,25 @@ pub fn read<'a>(
         check_with_exemption(registration, marker, context.own, report);
     }
     marked
+}
+
+fn add_image_updates(marked: &mut [Marked], marker: &Marker, report: &mut Report) {
+    let Some(&Registration {
+        phase, workloads, ..
+    }) = marked.first().map(|it| &it.registration)
+    else {
+        return;
+    };
+    let rules = marked.iter().flat_map(|it| &it.registration.webhook.rules);
+    if !image_updates::suits(phase, workloads, rules) {
+        let message = "this marker does nothing here, as it is for a mutator that has `pods` with \
+                       the verb `create` and not `update`; remove it";
+        return report.add(Diagnostic::warning(&marker.name_span, message));
+    }
+    for Marked { registration, .. } in marked {
+        registration.image_updates =
+            image_updates::suits(phase, workloads, registration.webhook.rules.iter());
+    }
 }
 
 /// What can be judged only once the exemption is known.
@@ -171,12 +198,8 @@ fn check_with_exemption(
         let message = "this webhook selects only namespaces that are exempt from it, so it is never called; add `+kb-rs:exempt=self`";
         report.add(Diagnostic::error(&marker.name_span, message));
     }
-    let pods = BUILT_IN
-        .iter()
-        .find(|resource| resource.is("", "pods") && resource.subresource.is_none());
-    let creates_pods = |rule: &Rule| {
-        rule.has_operation(Operation::Create) && pods.is_some_and(|pods| rule.names(pods))
-    };
+    let creates_pods =
+        |rule: &Rule| rule.has_operation(Operation::Create) && rule.names(built_in("pods"));
     let is_narrowed = marked.namespace_selector.is_some()
         || marked.object_selector.is_some()
         || !marked.match_conditions.is_empty();

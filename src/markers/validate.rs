@@ -317,7 +317,7 @@ pub fn condition_name(name: &str) -> Result<()> {
     );
     ensure!(
         !CONDITION_NAMES.contains(&name),
-        "the name {name:?} is reserved for exemptions; choose another"
+        "the name {name:?} is one that kb-rs uses itself; choose another"
     );
     Ok(())
 }
@@ -326,7 +326,7 @@ pub fn condition_name(name: &str) -> Result<()> {
 pub fn condition_list(conditions: &[MatchCondition]) -> Result<()> {
     ensure!(
         conditions.len() <= 64,
-        "this webhook has {} match conditions, including the one for exemptions; the API server \
+        "this webhook has {} match conditions, including those that kb-rs adds; the API server \
          takes at most 64",
         conditions.len()
     );

@@ -76,6 +76,9 @@ pub struct Registration {
     pub enforcement: Enforcement,
     /// Whether the handler takes the Pod template of any workload.
     pub workloads: bool,
+    /// Whether it also gets the updates that change a Pod's image.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub image_updates: bool,
     /// The bundle that is registered in its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bundle: Option<Bundle>,
@@ -115,6 +118,7 @@ impl Registration {
     pub fn manifest(&self, own: &OwnNames) -> Webhook {
         let mut webhook = self.webhook.clone();
         webhook.rules = self.rules();
+        webhook.match_conditions.extend(self.image_condition());
         self.exemption.apply(self.phase, &mut webhook, own);
         webhook
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blueprint::{Blueprint, Registration};
 use super::exemption::guards_deletion;
+use super::image_updates;
 use super::names::{Label, shorten};
 use super::settings::Settings;
 use super::webhook::{Enforcement, FailurePolicy, MatchPolicy, Phase, Webhook};
@@ -130,6 +131,7 @@ impl Registration {
             ("+kb-rs:objectSelector", set_of(object_selector)),
             ("+kb-rs:matchCondition", set_of(conditions)),
             ("+kb-rs:exempt", set_of(exempt.chain(self.exemption.own.then_some("self")))),
+            (image_updates::MARKER, set_of([self.image_updates])),
             ("+kb-rs:workloads", set_of(&self.rules()[self.webhook.rules.len()..])),
         ];
         terms
@@ -172,7 +174,7 @@ pub fn interloper<'a>(
         [ours.phase, other.phase] == [Phase::Mutating; 2]
             && (first..last).contains(&name)
             && names().all(|it| it != name)
-            && pairs(&ours.webhook.rules, &other.webhook.rules).any(|(a, b)| a.overlaps(b, false))
+            && pairs(&ours.rules(), &other.rules()).any(|(a, b)| a.overlaps(b, false))
     })
 }
 
@@ -207,6 +209,15 @@ impl Blueprint {
         (self.bundles().filter(|(_, all)| all[0].phase == phase))
             .map(|(bundle, all)| (bundle.name.clone(), all.iter().map(member).collect()))
             .collect()
+    }
+
+    /// `/bundle+/member` for each member. A replica that is given these stays unready if its image
+    /// lacks one. Otherwise it would answer for the bundle, and skip that member's rule.
+    pub fn memberships(&self) -> String {
+        let members = self.registrations.iter();
+        let pairs =
+            members.filter_map(|it| Some(format!("{}+{}", it.bundle.as_ref()?.path, it.path)));
+        Vec::from_iter(pairs).join(" ")
     }
 
     /// What the API server is told, in call order: each lone webhook, and one for each bundle.

@@ -73,6 +73,13 @@ pub static BUILT_IN: LazyLock<Vec<Resource>> = LazyLock::new(|| {
         .expect("the embedded catalogue is well formed")
 });
 
+/// The built-in resource with this `name`, such as `pods/resize`. Panics if there is none.
+pub fn built_in(name: &str) -> &'static Resource {
+    (BUILT_IN.iter())
+        .find(|resource| resource.name() == name)
+        .expect("the catalogue has each resource that kb-rs names")
+}
+
 fn parse_row(row: &str) -> Result<Resource> {
     let cells: Vec<_> = row
         .split('\t')

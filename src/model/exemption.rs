@@ -11,13 +11,17 @@ use super::names::Label;
 use super::rbac::RBAC_GROUP;
 use super::rule::{Operation, Rule, Scope, covers, split_resource};
 use super::selector::{Operator, Requirement};
-use super::webhook::{MatchCondition, NAMESPACE_PLACEHOLDER, Phase, Webhook};
+use super::webhook::{MatchCondition, Phase, Webhook};
 
 /// The label that the API server keeps equal to a Namespace's name.
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
-/// The match conditions that an exemption may add. Markers cannot use these names.
-pub const CONDITION_NAMES: [&str; 2] = ["kb-rs-exempt-namespaces", "kb-rs-exempt-own-objects"];
+/// The match conditions that kb-rs may add. Markers cannot use these names.
+pub const CONDITION_NAMES: [&str; 3] = [
+    "kb-rs-exempt-namespaces",
+    "kb-rs-exempt-own-objects",
+    super::image_updates::CONDITION_NAME,
+];
 
 const CRD_GROUP: &str = "apiextensions.k8s.io";
 
@@ -132,12 +136,9 @@ impl Exemption {
 
         // A mutator sees a Namespace made with generateName before the API server has set its
         // name label, so there a selector would believe whatever the object claims.
-        // And in a selector, kustomize would take a namespace called `system` for the project's.
+        // And in a selector, kustomize would rename a namespace that is called like the project's.
         let by_condition = guards_deletion
-            || self
-                .namespaces
-                .iter()
-                .any(|name| **name == *NAMESPACE_PLACEHOLDER)
+            || self.namespaces.iter().any(|name| **name == *own.namespace)
             || (phase == Phase::Mutating
                 && written.iter().any(|resource| resource.is("", "namespaces")));
         let own_namespace = if by_condition {

@@ -5,6 +5,7 @@ pub mod bundle;
 pub mod catalogue;
 pub mod crd;
 pub mod exemption;
+pub mod image_updates;
 pub mod lookup;
 pub mod names;
 pub mod rbac;

@@ -46,6 +46,8 @@ pub struct Stub {
     pub failure_policy: FailurePolicy,
     /// What a denial does.
     pub enforcement: Enforcement,
+    /// Whether it also gets the updates that change a Pod's image.
+    pub image_updates: bool,
     /// The bundle that it joins.
     pub bundle: Option<Label>,
 }
@@ -162,7 +164,7 @@ impl Identity {
         let mut operations = resource.operations.clone();
         if verbs.is_empty() {
             // Most of a Pod, and a Job's template, is immutable: editing it on UPDATE would make
-            // the API server refuse even the removal of a finalizer.
+            // the API server refuse even the removal of a finalizer. See `image_updates` for images.
             let is_workloads = matches!(self.subject, Subject::Workloads);
             let is_immutable = resource.subresource.is_none()
                 && (resource.is("", "pods") || (is_workloads && resource.is("batch", "jobs")));

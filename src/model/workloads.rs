@@ -1,7 +1,7 @@
 //! What a `+kb-rs:workloads` validator needs beyond its markers: more rules, and permissions.
 
 use super::blueprint::{Blueprint, Registration};
-use super::catalogue::{BUILT_IN, Resource};
+use super::catalogue::{Resource, built_in};
 use super::rbac::{DEFAULT_ROLE, Permission, Role};
 use super::rule::{Operation, Rule};
 use super::webhook::Phase;
@@ -20,12 +20,6 @@ const OWNERS: [(&str, &str); 7] = [
 
 /// Where a StatefulSet keeps its earlier templates.
 const REVISIONS: &str = "controllerrevisions";
-
-fn built_in(name: &str) -> &'static Resource {
-    (BUILT_IN.iter())
-        .find(|resource| resource.name() == name)
-        .expect("the catalogue has every workload")
-}
 
 impl Registration {
     fn validates_workloads(&self) -> bool {
@@ -53,6 +47,7 @@ impl Registration {
     pub fn rules(&self) -> Vec<Rule> {
         let resizes = self.validates_workloads() && self.is_marked_for(Operation::Update, "pods");
         let implied = [
+            (self.image_updates, Operation::Update, "pods"),
             (resizes, Operation::Update, "pods/resize"),
             // A revision's template cannot be changed, so only creation matters.
             (

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{Project, api_module, cargo, policy, runtime, settings_file, stubs};
@@ -159,10 +159,17 @@ fn plan_rendered(
     blueprint: &Blueprint,
     crds: &[Value],
 ) -> Result<()> {
+    let mut imported = Vec::new();
+    for name in blueprint.converted_crds().difference(&blueprint.own_crds()) {
+        let path = format!("{}/{name}.yaml", super::crds::IMPORTED);
+        let text = plan.read(&path)?.unwrap_or_default();
+        imported.extend(yaml::parse_all(&text).with_context(|| format!("cannot read {path}"))?);
+    }
     let files = render::all(&Inputs {
         settings,
         blueprint,
         crds,
+        imported: &imported,
         placement: &placement(plan, settings)?,
         policy: &plan.read(policy::DEFAULT_PATH)?.unwrap_or_default(),
     })?;

@@ -67,10 +67,11 @@ fn data(inputs: &Inputs, release: &Placement) -> Result<Value> {
         "configurations": manifests::configurations(blueprint, &own, release),
         "certManagerConfigurations": cert_manager_configurations(inputs, release),
         "handlers": Vec::from_iter(blueprint.registrations.iter().map(handler)),
+        "memberships": blueprint.memberships(),
         "policy": inputs.policy,
         "rbac": manifests::access(blueprint, release),
         "caInjection": yaml::parse_all::<Value>(&manifests::ca_injection(inputs, release)?)?,
-        "writeGuards": Vec::from_iter(write_guards::all(blueprint, &release.prefix).into_iter().map(kept)),
+        "writeGuards": Vec::from_iter(write_guards::all(blueprint, &inputs.definitions(), &release.prefix).into_iter().map(kept)),
         "alerts": monitoring("alerts.yaml")?[0]["spec"],
         "dashboard": monitoring("dashboard.yaml")?[0]["data"],
     }))

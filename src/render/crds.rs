@@ -208,7 +208,7 @@ fn kustomization(
         (bases, wiring)
     };
     let guards: Vec<_> = (converted.iter())
-        .flat_map(|crd| write_guards::of_crd(inputs.blueprint, crd, ""))
+        .flat_map(|crd| write_guards::of_crd(inputs.blueprint, crd, &inputs.definitions(), ""))
         .collect();
     if !guards.is_empty() {
         let file = "conversion/guards.yaml";

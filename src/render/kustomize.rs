@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Inputs, Placement, manifests, yaml_file};
 use crate::model::exemption::{CONDITION_NAMES, OwnNames};
 use crate::model::settings::Certs;
-use crate::model::webhook::{NAMESPACE_PLACEHOLDER, Phase, SERVICE_PLACEHOLDER};
+use crate::model::webhook::{Phase, SERVICE_PLACEHOLDER};
 use crate::plan::Files;
 
 pub fn files(inputs: &Inputs) -> Result<Files> {
@@ -30,6 +30,7 @@ pub fn files(inputs: &Inputs) -> Result<Files> {
     }
     let context = json!({
         "variables": variables,
+        "memberships": blueprint.memberships(),
         "rolesElsewhere": roles_elsewhere,
         "mutating": blueprint.configuration_name(Phase::Mutating),
         "validating": blueprint.configuration_name(Phase::Validating),
@@ -58,6 +59,7 @@ pub fn files(inputs: &Inputs) -> Result<Files> {
     );
     for path in [
         "generated/kustomization.yaml",
+        "generated/namespace-guard.yaml",
         "generated/references.yaml",
         "rbac/kustomization.yaml",
     ] {
@@ -114,7 +116,7 @@ fn configurations(inputs: &Inputs) -> Result<([Value; 2], Vec<Variable>)> {
     let role_reference = |role: &str| Variable::cluster_role(inputs, role).reference();
     let own = OwnNames {
         namespace_in_cel: Variable::namespace(inputs).reference(),
-        ..blueprint.own_names(settings, NAMESPACE_PLACEHOLDER, role_reference)
+        ..blueprint.own_names(settings, &settings.namespace(), role_reference)
     };
     let mut configurations = manifests::configurations(blueprint, &own, &Placement::placeholders());
 

@@ -29,6 +29,8 @@ pub struct Inputs<'a> {
     pub blueprint: &'a Blueprint,
     /// Its own CRDs, as far as they are known.
     pub crds: &'a [Value],
+    /// Its copies of the other projects' CRDs that it converts.
+    pub imported: &'a [Value],
     /// Where `config/default` installs it.
     pub placement: &'a Placement,
     /// The text of the policy file in `config/default`.
@@ -62,6 +64,10 @@ pub fn is_generated_place(path: &str) -> bool {
 }
 
 impl Inputs<'_> {
+    fn definitions(&self) -> Vec<&Value> {
+        self.crds.iter().chain(self.imported).collect()
+    }
+
     /// A kustomize variable's name, which no other project under the same overlay has.
     fn variable_name(&self, purpose: &str) -> String {
         format!("{}_{purpose}", self.settings.project_name)

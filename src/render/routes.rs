@@ -70,12 +70,12 @@ fn routes(blueprint: &Blueprint) -> Vec<String> {
             registration.path,
             registration.handler[1..].join("::")
         ));
-        let callers = blueprint
-            .registrations
-            .iter()
-            .filter(|it| it.path == registration.path);
-        let names: Vec<_> = callers.map(|it| &it.webhook.name).collect();
+        let callers = || (blueprint.registrations.iter()).filter(|it| it.path == registration.path);
+        let names: Vec<_> = callers().map(|it| &it.webhook.name).collect();
         calls.push(format!("    .named(&{names:?})"));
+        if callers().any(|it| it.image_updates) {
+            calls.push("    .with_image_updates()".to_owned());
+        }
         let owners = blueprint.trusted_owners(&registration.path);
         let kinds: Vec<_> = owners.iter().map(|owner| &*owner.kind).collect();
         if !kinds.is_empty() {

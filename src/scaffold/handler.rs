@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{MAX_WIDTH, samples, spare_if_too_wide, templates};
+use crate::model::image_updates;
 use crate::model::rule::{Operation, Rule, spell_verbs};
 use crate::model::rust::TypePath;
 use crate::model::settings::Settings;
@@ -22,6 +23,7 @@ pub fn render(stub: &Stub, settings: &Settings, sample_file: Option<&str>) -> Re
         .map(|rule| marker(stub, rule, settings))
         .collect();
     markers.extend(is_workloads.then(|| "+kb-rs:workloads".to_owned()));
+    markers.extend(stub.image_updates.then(|| image_updates::MARKER.to_owned()));
     markers.extend(
         (stub.enforcement == Enforcement::Warn).then(|| "+kb-rs:enforcement=warn".to_owned()),
     );

@@ -24,7 +24,7 @@ proptest! {
         resource.rust_type = Some(api::rust_type(&resource).unwrap());
         let identity = Identity { phase: Phase::Mutating, subject: Subject::One(Box::new(resource.clone())), name: name.map(|name| name.parse().unwrap()) };
         let (path, rules) = (identity.default_path().unwrap(), identity.rules(&[]).unwrap());
-        let stub = Stub { identity, path, rules, failure_policy: FailurePolicy::Fail, enforcement: Enforcement::Deny, bundle: None };
+        let stub = Stub { identity, path, rules, failure_policy: FailurePolicy::Fail, enforcement: Enforcement::Deny, image_updates: false, bundle: None };
         let sources = [
             SourceFile::new(api::types_path(&resource), api::types(&resource).unwrap()),
             SourceFile::new(stub.identity.file(), handler::render(&stub, &settings, None).unwrap()),

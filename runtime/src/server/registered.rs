@@ -1,4 +1,4 @@
-//! The paths that the API server will call, as `kb-rs deploy` tells them to a replica.
+//! The paths that the API server will call, as the manifests and `kb-rs deploy` tell them to a replica.
 
 use std::collections::HashMap;
 use std::convert::Infallible;

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::Transition;
 use crate::deploy::installed::Installed;
-use crate::deploy::objects::{CONVERTER, Reference, items};
-use crate::deploy::release::Release;
+use crate::deploy::objects::{CONVERTER, Reference, items, same_label};
+use crate::deploy::release::{GUARD_LABEL, Release};
 use crate::deploy::step::{Action, PatchKind, Step};
 use crate::input::text;
 
@@ -18,6 +18,9 @@ const INJECTORS: [&str; 4] = [
     "service.beta.openshift.io/inject-cabundle",
 ];
 
+/// Where `kubectl apply` records what it set, in order to remove what a later manifest lacks.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 fn version<'a>(crd: &'a Value, name: &Value) -> Option<&'a Value> {
     items(&crd["spec"]["versions"])
         .iter()
@@ -26,15 +29,16 @@ fn version<'a>(crd: &'a Value, name: &Value) -> Option<&'a Value> {
 
 pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Transition> {
     let mut transition = Transition::default();
-    let mut later = Vec::new();
+    let (mut later, mut records) = (Vec::new(), Vec::new());
     for crd in &release.foreign_crds {
         let target = Reference::of(crd);
-        if target.find(&installed.crds).is_none() {
+        let Some(live) = target.find(&installed.crds) else {
             bail!(
                 "the project converts {}, which is not installed; install that CRD first",
                 target.name
             );
-        }
+        };
+        records.extend(record_without_conversion(live));
         later.push(crd.clone());
     }
     for live in &installed.crds {
@@ -110,10 +114,25 @@ pub(super) fn transition(release: &Release, installed: &Installed) -> Result<Tra
         transition.before.extend(apply("Create the new CRDs", new));
         transition.before.extend(guards());
     }
+    let purpose = "Tell kubectl that the other project does not set the conversion";
+    // The manager that kubectl itself gives this annotation.
+    let (objects, manager) = (records, "kubectl-last-applied".into());
+    (transition.after).extend(Step::new(purpose, Action::Apply { objects, manager }));
     transition.after.extend(apply("Update the CRDs", later));
     if !installed.crds.is_empty() {
         transition.after.extend(guards());
     }
+    let is_wanted = |guard: &&Value| {
+        release
+            .guards
+            .iter()
+            .any(|own| same_label(own, guard, GUARD_LABEL))
+    };
+    let leftovers = installed.guards.iter().filter(|it| !is_wanted(it));
+    (transition.after).extend(Step::delete(
+        "Delete the policies of versions that are gone",
+        leftovers,
+    ));
     let converted = release
         .all_crds()
         .filter(|it| !release.server.callers(it).is_empty());
@@ -143,6 +162,22 @@ fn take_over(live: &Value, wanted: &Value) -> Option<Step> {
         "Take the conversion over from another server",
         Action::TakeOver { target, patch },
     )
+}
+
+/// The record of another project's `kubectl apply`, less the conversion. Without this:
+///
+/// - that project's next apply, once it has no conversion, removes ours;
+/// - our own apply makes us the owner of all that the record's writer set, and tries to remove it.
+///   kubectl ends its record with a newline, so ours always differs, and replaces that writer.
+fn record_without_conversion(live: &Value) -> Option<Value> {
+    let record = text(&live["metadata"]["annotations"][LAST_APPLIED]);
+    let mut record: Value = serde_json::from_str(record).ok()?;
+    let injectors = Value::from_iter(INJECTORS.map(|key| (key, Value::Null)));
+    let removal = json!({"metadata": {"annotations": injectors}, "spec": {"conversion": null}});
+    json_patch::merge(&mut record, &removal);
+    let mut crd = Reference::of(live).stub();
+    crd["metadata"]["annotations"][LAST_APPLIED] = record.to_string().into();
+    Some(crd)
 }
 
 fn refuse_lost_versions(live: &Value, wanted: &Value) -> Result<()> {

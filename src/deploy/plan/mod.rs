@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 pub use webhooks::unregister;
 
 use super::installed::Installed;
-use super::objects::{PATHS_VARIABLE, Reference, Server, items, members_of, path_of};
-use super::release::{GUARD_LABEL, Release};
+use super::objects::{PATHS_VARIABLE, Reference, Server, items, path_of};
+use super::release::Release;
 use super::step::{Action, Step};
 use crate::input::text;
 
@@ -83,16 +83,9 @@ fn with_paths(release: &Release, installed: &Installed, aliases: &[String]) -> S
     let mut paths: BTreeSet<_> = callers
         .map(|(_, config)| path_of(config).to_owned())
         .collect();
-    for configuration in &release.configurations {
-        let webhooks = items(&configuration["webhooks"]).iter();
-        for webhook in webhooks.filter(|it| server.answers(&it["clientConfig"])) {
-            let (bundle, members) = (
-                path_of(&webhook["clientConfig"]),
-                members_of(configuration, webhook),
-            );
-            paths.extend(members.iter().map(|it| format!("{bundle}+{}", it.path)));
-        }
-    }
+    // The manifests list the members of each bundle.
+    let members = server.variable(PATHS_VARIABLE).unwrap_or_default();
+    paths.extend(members.split_whitespace().map(String::from));
     let running = (installed.deployment.as_ref()).and_then(|it| Server::new(it, "", &[]));
     let told = running.as_ref().and_then(|it| it.variable(PATHS_VARIABLE));
     let (old_aliases, old_paths): (BTreeSet<_>, BTreeSet<_>) = (told
@@ -106,7 +99,8 @@ fn with_paths(release: &Release, installed: &Installed, aliases: &[String]) -> S
     }
     paths.extend(aliases.iter().cloned());
     let variable = json!({"name": PATHS_VARIABLE, "value": Vec::from_iter(paths).join(" ")});
-    let others = items(&server.container()["env"]).to_vec();
+    let mut others = items(&server.container()["env"]).to_vec();
+    others.retain(|it| it["name"] != PATHS_VARIABLE);
     server.container_mut()["env"] = others.into_iter().chain([variable]).collect();
     server
 }
@@ -177,14 +171,12 @@ pub fn install(release: &Release, installed: &Installed) -> Result<Vec<Step>> {
     Ok(before.into_iter().chain(after).collect())
 }
 
-/// Deletes the project's own CRDs, and with them all their objects. `guards` are the cluster's.
-pub fn uninstall(release: &Release, guards: &[Value]) -> Vec<Step> {
-    // By label, as an overlay may have renamed them. One that is left refuses to let Namespaces go.
-    let label = |guard: &Value| guard["metadata"]["labels"][GUARD_LABEL].clone();
-    let is_ours = |guard: &&Value| release.guards.iter().any(|own| label(own) == label(guard));
+/// Deletes the project's own CRDs, and with them all their objects.
+pub fn uninstall(release: &Release, installed: &Installed) -> Vec<Step> {
     let steps = [
         Step::delete("Delete the CRDs, and ALL their objects", &release.crds),
-        Step::delete("Delete their guards", guards.iter().filter(is_ours)),
+        // One that is left refuses to let Namespaces go.
+        Step::delete("Delete their guards", &installed.guards),
     ];
     steps.into_iter().flatten().collect()
 }

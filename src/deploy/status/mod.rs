@@ -17,6 +17,7 @@ use super::lockout::{self, NodeAgents};
 use super::objects::{
     CONFIGURATIONS, NAME_LABEL, PATHS_VARIABLE, Reference, Server, items, path_of,
 };
+use super::plurals::wrong_plural;
 use crate::console::counted;
 use crate::input::{labels, text};
 use crate::model::blueprint::{Blueprint, CONVERSION_PATH};
@@ -74,6 +75,7 @@ pub fn examine(
         callers.retain(|it| !server.callers(it).is_empty());
         let agents = NodeAgents::read_for(kubectl, &callers)?;
         let lock_out = lockout::find(&callers, &agents, &settings.exempt_namespaces)?;
+        let wrong_plural = wrong_plural(kubectl, &callers)?;
         callers.extend(kubectl.get(converted_by(kubectl, server)?)?);
         checks.push(replicas(server));
         checks.extend(match server.certificate_secret() {
@@ -85,6 +87,7 @@ pub fn examine(
             None => Vec::new(),
         });
         checks.extend(registration(server, &callers, blueprint));
+        checks.extend(wrong_plural.map(|(cause, fix)| Check::problem("webhooks", cause, fix)));
         if let Some(blueprint) = blueprint
             && let Some(file) = server
                 .policy(&kubectl.get(server.policy_map())?)
@@ -241,7 +244,9 @@ fn certificates(server: &Server, callers: &[Value], secret: &Value) -> Vec<Check
 /// replicas that were installed in another way, only the project's source tells.
 fn registration(server: &Server, callers: &[Value], blueprint: Option<&Blueprint>) -> Vec<Check> {
     let webhooks = blueprint.map(Blueprint::registered).unwrap_or_default();
-    let (served, by): (BTreeSet<_>, _) = match (server.variable(PATHS_VARIABLE), blueprint) {
+    let lists_paths = |told: &&str| told.split_whitespace().any(|it| !it.contains('+'));
+    let told = server.variable(PATHS_VARIABLE).filter(lists_paths);
+    let (served, by): (BTreeSet<_>, _) = match (told, blueprint) {
         (Some(paths), _) => (paths.split_whitespace().collect(), "the replicas"),
         (None, Some(blueprint)) => {
             let paths = webhooks.iter().map(|it| it.path.as_str());

@@ -100,10 +100,10 @@ fn built_in_kinds_are_exempt_unless_a_marker_says_otherwise() {
         skipped_namespaces(&[&marker_with("verbs=delete")]),
         Value::Null
     );
-    let system = installed(&[MARKER, "+kb-rs:exempt=self;system"]);
+    let system = installed(&[MARKER, "+kb-rs:exempt=self;hooks-system"]);
     assert_contains(
         &system[0]["matchConditions"].to_string(),
-        "['hooks-system', 'system']",
+        "['hooks-system', 'hooks-system']",
     );
     let custom = marker_with("groups=example.org,resources=widgets");
     assert_eq!(skipped_namespaces(&[&custom]), Value::Null);
@@ -111,6 +111,17 @@ fn built_in_kinds_are_exempt_unless_a_marker_says_otherwise() {
         skipped_namespaces(&[&custom, "+kb-rs:exempt=kube-system"]),
         json!(["kube-system"])
     );
+}
+
+#[test]
+fn image_updates_add_a_rule_and_a_condition() {
+    let webhook = &installed(&[&marker_with("mutating=true"), "+kb-rs:imageUpdates"])[0];
+    let rule = &webhook["rules"][1];
+    assert_eq!(
+        [&rule["operations"][0], &rule["resources"][0]],
+        ["UPDATE", "pods"]
+    );
+    assert_eq!(webhook["matchConditions"][0]["name"], "kb-rs-image-updates");
 }
 
 #[test]
@@ -135,6 +146,14 @@ fn doubtful_markers_are_accepted_with_a_warning() {
         (
             format!("{MARKER}\n// +kb-rs:exempt=istio-system"),
             "blocks their restart",
+        ),
+        (
+            format!("{MARKER}\n// +kb-rs:imageUpdates"),
+            "this marker does nothing here",
+        ),
+        (
+            marker_with("mutating=true,verbs=create;update\n// +kb-rs:imageUpdates"),
+            "this marker does nothing here",
         ),
         (marker_with("resources=*"), "every write to these groups"),
         (

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::model::blueprint::{Blueprint, Registration};
+use crate::model::image_updates;
 use crate::model::names::{Label, WebhookPath};
 use crate::model::rule::Operation;
 use crate::model::settings::Settings;
@@ -38,12 +39,22 @@ impl HandlerChoices {
         identity: &Identity,
     ) -> Result<String> {
         let (file, name) = (identity.file(), identity.webhook_name(settings));
+        let rules = identity.rules(&self.verbs)?;
+        let is_workloads = matches!(identity.subject, Subject::Workloads);
+        // A bundle has one registration, so a handler that joins one follows its members.
+        let mut members = before.registrations.iter().filter(|each| {
+            let label = each.bundle.as_ref().map(|it| &it.label);
+            each.phase == identity.phase && label.is_some() && label == self.bundle.as_ref()
+        });
+        let image_updates = image_updates::suits(identity.phase, is_workloads, rules.iter())
+            && members.all(|it| it.image_updates);
         let stub = Stub {
             path: self
                 .path
                 .clone()
                 .map_or_else(|| identity.default_path(), Ok)?,
-            rules: identity.rules(&self.verbs)?,
+            rules,
+            image_updates,
             failure_policy: identity.failure_policy(self.failure_policy)?,
             enforcement: self.enforcement.unwrap_or(Enforcement::Deny),
             bundle: self.bundle.clone(),

@@ -47,7 +47,7 @@ fn editing_gives_what_init_would_have() {
     assert_eq!(edited.tree(), direct.tree());
     assert_eq!(
         edited.webhooks()[0]["namespaceSelector"]["matchExpressions"][0]["values"],
-        serde_json::json!(["system", "flux-system"])
+        serde_json::json!(["hooks-system", "flux-system"])
     );
     edited.ok("kb-rs edit --certs self --helm=false --webhook-port 9443 --host-network=false --exempt-namespaces kube-system,kube-node-lease");
     assert_eq!(edited.tree(), original);
@@ -189,6 +189,7 @@ fn a_newer_project_names_the_version_to_install() {
 /// Each release adds a project that it made to `tests/fixtures/releases`; none is ever changed.
 #[test]
 fn the_projects_of_every_release_open_whole() {
+    needs!("kustomize");
     let archives: Vec<_> = std::fs::read_dir(repository().join("tests/fixtures/releases"))
         .unwrap()
         .map(Result::unwrap)
@@ -212,10 +213,19 @@ fn the_projects_of_every_release_open_whole() {
             *state = state.lines().filter(|it| !it.contains("///")).collect();
             files
         };
-        let (code, webhooks) = (users_code(&project), project.webhooks());
+        let installed = || {
+            let objects = project.kustomize("config/default");
+            Vec::from_iter(
+                objects
+                    .iter()
+                    .flat_map(|it| crate::support::items(&it["webhooks"]))
+                    .cloned(),
+            )
+        };
+        let (code, webhooks) = (users_code(&project), installed());
         project.ok("kb-rs update");
         assert_eq!(users_code(&project), code);
-        let mut updated = project.webhooks();
+        let mut updated = installed();
         // A `--workloads` webhook gains rules as kb-rs learns of more ways to change a Pod.
         for (new, old) in updated.iter_mut().zip(&webhooks) {
             if old["name"].as_str().unwrap().contains("-workloads-") {

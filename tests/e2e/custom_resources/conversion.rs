@@ -28,6 +28,7 @@ fn three_versions_convert_and_outlive_the_webhook() {
     needs_cluster!();
     needs!("helm");
     let project = Project::example("widgets");
+    let_v3_scale(&project);
     project.ok("kb-rs generate");
     project.assert_clean();
     let cluster = Cluster::start();
@@ -148,12 +149,90 @@ fn three_versions_convert_and_outlive_the_webhook() {
     cluster.run_in(&project, "make undeploy").ok();
 }
 
+fn let_v3_scale(project: &Project) {
+    let types = "src/api/shop_example_com_v3_widget.rs";
+    let scale = r#"#[kube(status = "WidgetStatus")]
+        #[kube(scale(spec_replicas_path = ".spec.replicas", status_replicas_path = ".status.replicas"))]
+        #[kube(plural"#;
+    project.replace(types, "#[kube(plural", scale);
+    let status = "#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+        pub struct WidgetStatus { pub replicas: Option<u16> }";
+    project.write(types, format!("{}\n{status}", project.read(types)));
+    let conversion = "src/api/convert_shop_example_com_widget_v3.rs";
+    project.replace(
+        conversion,
+        "conversion.keep(",
+        "conversion.discard(\"status\").keep(",
+    );
+    project.ok("cargo fmt");
+}
+
+fn change_crd(cluster: &Cluster, patch: Value) {
+    let command = format!("patch crd widgets.shop.example.com --type=json -p '{patch}'");
+    cluster.kubectl(&command).ok();
+}
+
+/// Neither call sends the object. The CRD gets a field that the server does not know.
+fn scaling_and_deleting_lose_no_field(cluster: &Cluster) {
+    let shape = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/shape";
+    change_crd(
+        cluster,
+        json!([{"op": "add", "path": shape, "value": {"type": "string"}}]),
+    );
+    let mut round = widget(
+        "v1",
+        "round",
+        json!({"image": "app:1", "size": 1, "shape": "round"}),
+    );
+    round["metadata"]["finalizers"] = json!(["example.com/hold"]);
+    eventually("v1 to have the field", || {
+        cluster.feed("create", &round).status == 0
+    });
+
+    let in_v3 = |verb: &str, rest: &str| {
+        cluster.kubectl(&format!("{verb} widgets.v3.shop.example.com {rest}"))
+    };
+    let scale = r#"--subresource=scale --type=merge -p '{"spec": {"replicas": 3}}'"#;
+    let reason = "this write could lose spec.shape";
+    eventually("the policy to see the Widget", || {
+        // For a few seconds, open watches still prune by the old schema.
+        let touch = format!(
+            "annotate --overwrite widgets.v1.shop.example.com round n={}",
+            fastrand::u32(..)
+        );
+        cluster.kubectl(&touch).ok();
+        let attempt = in_v3("patch", &format!("round {scale} --dry-run=server"));
+        attempt.stderr.contains(reason)
+    });
+    in_v3("patch", &format!("round {scale}")).fails(reason);
+    in_v3("delete", "round --wait=false").fails(reason);
+    let stored = cluster.get("widgets.v1.shop.example.com round");
+    assert_eq!(stored["spec"], round["spec"]);
+    assert_eq!(stored["metadata"].get("deletionTimestamp"), None);
+    in_v3("patch", &format!("shared {scale}")).ok();
+
+    // A controller that uses v3 can still finish a deletion.
+    cluster
+        .kubectl("delete widgets.v1.shop.example.com round --wait=false")
+        .ok();
+    in_v3(
+        "patch",
+        r#"round --type=merge -p '{"metadata": {"finalizers": null}}'"#,
+    )
+    .ok();
+    in_v3("get", "round").fails("NotFound");
+
+    // Without a finalizer, only a deletion that adds one stores anything.
+    round["metadata"]["finalizers"] = json!([]);
+    cluster.feed("create", &round).ok();
+    in_v3("delete", "round --wait=false --cascade=foreground").fails(reason);
+    in_v3("delete", "round").ok();
+    change_crd(cluster, json!([{"op": "remove", "path": shape}]));
+}
+
 /// Changes the CRD under the running server, and puts it back.
 fn no_write_loses_a_field(cluster: &Cluster) {
-    let change_crd = |patch: Value| {
-        let command = format!("patch crd widgets.shop.example.com --type=json -p '{patch}'");
-        cluster.kubectl(&command).ok();
-    };
+    let change_crd = |patch| change_crd(cluster, patch);
     let patch = |version: &str, name: &str, spec: Value| {
         let patch = json!({"spec": spec});
         cluster.kubectl(&format!(
@@ -199,6 +278,7 @@ fn no_write_loses_a_field(cluster: &Cluster) {
     cluster
         .kubectl("delete mutatingwebhookconfigurations --all")
         .ok();
+    scaling_and_deleting_lose_no_field(cluster);
     store(2);
     for (object, name, field) in [(&red, "red", "color"), (&full, "full", "enabled")] {
         eventually("v3 to be stored", || {
@@ -293,7 +373,7 @@ fn the_converter_goes_and_comes_back(cluster: &Cluster, project: &Project) {
     assert_eq!(strategy(), "Webhook");
 }
 
-/// The objects stay stored as v1 throughout, and the project is put back as it was.
+/// The objects stay stored as v1 throughout, and the versions are put back as they were.
 fn the_stored_version_moves_and_the_old_one_is_withdrawn(cluster: &Cluster, project: &Project) {
     let [v1, v2] = ["v1", "v2"].map(|name| format!("src/api/shop_example_com_{name}_widget.rs"));
     let originals = [&v1, &v2].map(|path| (path, project.read(path)));
@@ -303,7 +383,19 @@ fn the_stored_version_moves_and_the_old_one_is_withdrawn(cluster: &Cluster, proj
         "#[derive(Custom",
         "// +kubebuilder:storageversion\n#[derive(Custom",
     );
+    let v3 = "src/api/shop_example_com_v3_widget.rs";
+    let scalable = project.read(v3);
+    let (start, end) = (
+        scalable.find("#[kube(scale").unwrap(),
+        scalable.find("#[kube(plural").unwrap(),
+    );
+    project.write(v3, scalable.replace(&scalable[start..end], ""));
+    let scale_guard = || {
+        cluster.kubectl("get validatingadmissionpolicy widgets-scale-v3-widgets.shop.example.com")
+    };
+    scale_guard().ok();
     cluster.run_in(project, "make deploy").ok();
+    scale_guard().fails("NotFound");
     let widgets = |version| {
         cluster
             .api()

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Project, assert_contains, documents};
+use crate::support::{Cluster, Project, assert_contains, documents, namespaced_crd};
 
 /// A CRD with all the awkward names and shapes that one can have.
 fn awkward_crd() -> Value {
@@ -167,6 +167,34 @@ fn a_copy_of_the_crd_is_kept_and_never_deployed() {
             .ok("kubectl kustomize config/default")
             .contains("CustomResourceDefinition")
     );
+}
+
+#[test]
+fn a_wrongly_guessed_plural_stops_a_deploy() {
+    needs_cluster!();
+    let project = Project::init("guessed", "");
+    project.ok("kb-rs create webhook --group zoo.example.org --version v1 --kind Mouse --programmatic-validation");
+    let cluster = Cluster::start();
+    let run = |line: &str| cluster.run_in(&project, line);
+    // The CRD may be installed later.
+    run("kb-rs deploy --dry-run").ok();
+    let schema = json!({"openAPIV3Schema": {"type": "object"}});
+    let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
+    cluster
+        .feed(
+            "create",
+            namespaced_crd("mice.zoo.example.org", "Mouse", versions),
+        )
+        .ok();
+    let fix = "write `resources=mice` in its marker";
+    run("kb-rs deploy").fails(fix);
+    run("kubectl apply -k config/default").ok();
+    assert_contains(&run("kb-rs status").exits(1).stdout, fix);
+
+    let handler = "src/webhooks/validate_zoo_example_org_v1_mouse.rs";
+    project.replace(handler, "resources=mouses", "resources=mice");
+    project.ok("kb-rs generate");
+    run("kb-rs deploy --dry-run").ok();
 }
 
 #[test]

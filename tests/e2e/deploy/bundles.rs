@@ -192,12 +192,58 @@ fn assert_denied_twice(cluster: &Cluster, project: &Project) {
 }
 
 #[test]
+fn an_image_that_lacks_a_member_never_becomes_ready() {
+    needs_cluster!();
+    needs!("helm");
+    let project = Project::init("stale", "--helm");
+    let create = "kb-rs create webhook --kind Pod --programmatic-validation --bundle pods --name";
+    project.ok(&format!("{create} a"));
+    let cluster = Cluster::start();
+    cluster.load_image(&project, "latest");
+    project.ok(&format!("{create} b"));
+    let refusals = || {
+        (cluster
+            .logs()
+            .matches("does not serve /validate-bundle-pods+/validate--v1-pod-b"))
+        .count()
+    };
+    for (install, remove) in [
+        ("kubectl apply -k config/default", "make undeploy"),
+        ("kb-rs deploy --timeout 1s", "make undeploy"),
+        (
+            "helm install stale charts/stale -n charted --create-namespace",
+            "helm uninstall stale -n charted",
+        ),
+    ] {
+        let before = refusals();
+        let installed = cluster.run_in(&project, install);
+        assert_eq!(
+            installed.status != 0,
+            install.contains("deploy"),
+            "{}",
+            installed.stderr
+        );
+        eventually("the replicas to say what they lack", || refusals() > before);
+        assert!(cluster.node().replicas.iter().all(|it| !it.is_ready));
+        cluster.run_in(&project, "kb-rs status").exits(1);
+        cluster.run_in(&project, remove).ok();
+        eventually("the replicas to end", || cluster.node().replicas.is_empty());
+    }
+}
+
+#[test]
 fn the_chart_relaxes_a_bundle_only_with_all_its_members() {
     needs!("helm");
     let project = Project::init("bundled", "--helm");
     let create = "kb-rs create webhook --kind Pod --bundle pods --name";
     project.ok(&format!("{create} a"));
+    let [a, b] = ["a", "b"].map(|name| format!("src/webhooks/mutate_core_v1_pod_{name}.rs"));
+    project.replace(&a, "// +kb-rs:imageUpdates\n", "");
     project.ok(&format!("{create} b"));
+    assert!(
+        !project.read(&b).contains("imageUpdates"),
+        "it follows its bundle"
+    );
     project.ok(&format!(
         "{create} c --programmatic-validation --enforcement warn"
     ));

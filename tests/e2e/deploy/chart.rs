@@ -48,6 +48,7 @@ fn comparable(objects: Vec<Value>) -> BTreeMap<String, Value> {
     objects
         .into_iter()
         .filter(|object| object["kind"] != "Namespace")
+        .filter(|object| object["metadata"]["name"] != "hooks-keep-namespace")
         .flat_map(by_webhook)
         .map(strip)
         .collect()

@@ -133,7 +133,6 @@ fn cutting_over_and_back_refuses_no_call_and_keeps_the_rules_on() {
         back,
         record_widgets,
         compare_widgets,
-        let_go,
         kept,
         convert_back,
         unguard,
@@ -165,10 +164,15 @@ fn cutting_over_and_back_refuses_no_call_and_keeps_the_rules_on() {
     in_use(&|| {
         follow("make deploy IMG=successor:1").ok();
         follow(switch).ok();
-        follow(let_go).ok();
         cluster
             .run_in(&go, &format!("kubectl apply -f {CRD_FILE}"))
             .ok();
+        // kubectl must not make this project the owner of the rest of the CRD.
+        for _ in 0..2 {
+            let again = follow("make deploy IMG=successor:1");
+            assert!(!again.stderr.contains("Warning"), "{}", again.stderr);
+            again.ok();
+        }
     });
     assert_eq!(converter()["service"]["namespace"], "successor-system");
     assert_eq!(injection(), Value::Null);

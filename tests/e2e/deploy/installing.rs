@@ -138,9 +138,17 @@ fn shares_its_namespace(cluster: &Cluster) {
         "{applied}"
     );
     assert_eq!(objects(), 2 * before);
-    cluster
-        .run_in(&neighbour, "make undeploy CONFIG=overlay")
-        .ok();
+    let reason = "this namespace is kept, because it may hold more than";
+    cluster.api().wait_for_admission().unwrap();
+    // The second time, only the other project's policy is left.
+    for _ in 0..2 {
+        let removal = "kubectl delete --ignore-not-found -k overlay";
+        cluster.run_in(&neighbour, removal).fails(reason);
+    }
+    assert_eq!(
+        cluster.get("namespace platform")["status"]["phase"],
+        "Active"
+    );
     assert_eq!(objects(), before);
 }
 

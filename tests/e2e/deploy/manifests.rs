@@ -1,5 +1,7 @@
 //! What kustomize renders.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{OVERLAY, with_webhooks};
@@ -110,6 +112,66 @@ fn an_outer_overlay_reaches_cert_managers_references() {
             "platform"
         );
     }
+}
+
+#[test]
+fn each_webhook_skips_its_own_namespace_however_it_is_composed() {
+    needs!("kustomize", "kubectl");
+    let [a, b] = ["a", "b"].map(|name| with_webhooks(name, ""));
+    let selector = "// +kb-rs:namespaceSelector=tier notin (system)\n#[allow";
+    a.replace("src/webhooks/validate_core_v1_pod.rs", "#[allow", selector);
+    a.ok("kb-rs generate");
+    let moved = "resources: [../config/default]\nnamespace: platform\n";
+    a.write("moved/kustomization.yaml", moved);
+    a.ok(&format!(
+        "cp -r '{}' other",
+        b.root.join("config").display()
+    ));
+    a.write(
+        "both/kustomization.yaml",
+        "resources: [../moved, ../other/default]\n",
+    );
+    let with_patch = |patch: &str| {
+        let patch = format!("{{apiVersion: v1, kind: Namespace, {patch}}}");
+        format!("{moved}patches: [{{target: {{kind: Namespace}}, patch: '{patch}'}}]\n")
+    };
+    let local =
+        r#"metadata: {name: any, annotations: {config.kubernetes.io/local-config: "true"}}"#;
+    a.write("local/kustomization.yaml", with_patch(local));
+    for (folder, expected) in [
+        ("both", &["b-system", "platform"][..]),
+        ("local", &["platform"]),
+    ] {
+        let (objects, mut skipped) = (a.kustomize(folder), BTreeSet::new());
+        for webhook in objects.iter().flat_map(|it| items(&it["webhooks"])) {
+            let (exemption, marked) = items(&webhook["namespaceSelector"]["matchExpressions"])
+                .split_last()
+                .unwrap();
+            assert!(marked.iter().all(|it| it["values"] == json!(["system"])));
+            let own = &exemption["values"][0];
+            assert_eq!(*own, webhook["clientConfig"]["service"]["namespace"]);
+            skipped.extend(own.as_str());
+        }
+        assert_eq!(Vec::from_iter(skipped), expected);
+        let guard = &find(&objects, "ValidatingAdmissionPolicy", "a-keep-namespace")["spec"];
+        assert_eq!(
+            guard["matchConstraints"]["resourceRules"][0]["resourceNames"],
+            json!(["platform"])
+        );
+        assert_eq!(
+            objects.iter().any(|it| it["kind"] == "Namespace"),
+            folder == "both"
+        );
+    }
+    a.share_builds();
+    a.write(
+        "removed/kustomization.yaml",
+        with_patch("metadata: {name: any}, $patch: delete"),
+    );
+    a.refuses(
+        "kb-rs build-installer --config removed",
+        "skips a-system and not platform",
+    );
 }
 
 #[test]

@@ -76,6 +76,10 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
         env:
+        {{- with $generated.memberships }}
+        - name: KB_REGISTERED_PATHS
+          value: {{ quote . }}
+        {{- end }}
         {{- if $selfManaged }}
         - name: KB_MUTATING_CONFIGURATION
           value: {{ $generated.mutatingConfiguration }}

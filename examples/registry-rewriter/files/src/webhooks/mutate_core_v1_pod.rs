@@ -7,6 +7,7 @@ use crate::state::State;
 
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=registry-mirrors,verbs=get
 // +kubebuilder:webhook:path=/mutate--v1-pod,mutating=true,failurePolicy=fail,sideEffects=None,groups="",resources=pods,verbs=create,versions=v1,name=mutate--v1-pod.registry-rewriter.example.com,admissionReviewVersions=v1
+// +kb-rs:imageUpdates
 /// Pulls from the mirrors that the namespace's `registry-mirrors` ConfigMap lists by registry.
 pub async fn mutate(pod: &mut Pod, request: &Request<Pod>, state: &State) -> Verdict {
     let namespace = request.namespace().context("a Pod has a namespace")?;
