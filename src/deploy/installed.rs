@@ -109,11 +109,17 @@ pub fn configurations_of(kubectl: &Kubectl, project: &str) -> Result<Vec<Value>>
     kubectl.list(CONFIGURATIONS, &format!("{NAME_LABEL}={project}"))
 }
 
+/// A line for each CRD: its name, a space, and the field at `path`. Whole CRDs run to many megabytes.
+pub(super) fn field_of_each_crd(kubectl: &Kubectl, path: &str) -> Result<String> {
+    let output = format!(
+        r#"--output=jsonpath={{range .items[*]}}{{.metadata.name}} {{{path}}}{{"\n"}}{{end}}"#
+    );
+    kubectl.run(&["get", "customresourcedefinitions", &output], &[])
+}
+
 /// The CRDs that send their conversions to `server`.
 pub(super) fn converted_by(kubectl: &Kubectl, server: &Server) -> Result<Vec<Reference>> {
-    // A cluster's CRDs run to many megabytes, so kubectl prints only these fields.
-    let fields = r#"--output=jsonpath={range .items[*]}{.metadata.name} {.spec.conversion.webhook.clientConfig}{"\n"}{end}"#;
-    let lines = kubectl.run(&["get", "customresourcedefinitions", fields], &[])?;
+    let lines = field_of_each_crd(kubectl, ".spec.conversion.webhook.clientConfig")?;
     let ours = (lines.lines().filter_map(|line| line.split_once(' ')))
         .filter(|(_, config)| serde_json::from_str(config).is_ok_and(|it| server.answers(&it)));
     let reference = |(name, _)| {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::installed::field_of_each_crd;
 use super::kubectl::Kubectl;
 use super::objects::webhooks;
 use crate::model::catalogue::is_built_in;
@@ -32,9 +33,7 @@ pub fn wrong_plural(
     if named.is_empty() {
         return Ok(None);
     }
-    let fields =
-        r#"--output=jsonpath={range .items[*]}{.metadata.name} {.spec.names.kind}{"\n"}{end}"#;
-    let lines = kubectl.run(&["get", "customresourcedefinitions", fields], &[])?;
+    let lines = field_of_each_crd(kubectl, ".spec.names.kind")?;
     let crds = Vec::from_iter(lines.lines().filter_map(|line| line.split_once(' ')));
     named.retain(|(resource, _)| crds.iter().all(|(name, _)| name != resource));
     Ok(crds.iter().find_map(|(name, kind)| {
