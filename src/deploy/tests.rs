@@ -115,6 +115,7 @@ fn calls_are_withdrawn_before_the_rollout_and_added_after_it() {
 
 /// The steps from one set of webhooks to another. In each, `both` is a bundle of those `members`.
 fn regroup(old: (&[&str], &[&str]), new: (&[&str], &[&str])) -> Vec<Step> {
+    let memberships = Vec::from_iter(new.1.iter().map(|it| format!("/both+/{it}"))).join(" ");
     let [mut old, new] = [old, new].map(|(names, members)| {
         let webhooks = names
             .iter()
@@ -130,7 +131,8 @@ fn regroup(old: (&[&str], &[&str]), new: (&[&str], &[&str])) -> Vec<Step> {
     for webhook in old["webhooks"].as_array_mut().unwrap() {
         webhook["clientConfig"]["caBundle"] = "Q0E=".into();
     }
-    let release = release(&[new]);
+    let mut release = release(&[new]);
+    release.server.container_mut()["env"] = json!([{"name": PATHS_VARIABLE, "value": memberships}]);
     let installed = Installed {
         deployment: Some(release.server.deployment.clone()),
         configurations: vec![old],
@@ -154,7 +156,10 @@ fn a_webhook_that_joins_a_bundle_stays_until_no_old_replica_is_left() {
         ]
     );
     let server = Server::new(applied(&steps[0]), "", &[]).unwrap();
-    assert_eq!(server.variable(PATHS_VARIABLE), Some("/both"));
+    assert_eq!(
+        server.variable(PATHS_VARIABLE),
+        Some("/both /both+/a /both+/b")
+    );
 }
 
 #[test]
